@@ -5,6 +5,8 @@ find_package(pugixml REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
+pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
+pkg_check_modules(icu REQUIRED IMPORTED_TARGET icu-uc)
 
 if(LANEMAP_GUI)
     find_package(Qt6 REQUIRED COMPONENTS Widgets Svg PrintSupport)

@@ -14,6 +14,14 @@ install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/lanemap COMPONEN
 install(DIRECTORY packaging/operations DESTINATION ${CMAKE_INSTALL_DATADIR}/lanemap USE_SOURCE_PERMISSIONS
         COMPONENT cli)
 
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Lanemap)
+write_basic_package_version_file(LanemapConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(DIRECTORY core/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/lanemap COMPONENT dev FILES_MATCHING PATTERN *.h)
+install(EXPORT LanemapTargets NAMESPACE Lanemap:: DESTINATION ${package_folder} COMPONENT dev)
+install(FILES cmake/LanemapConfig.cmake ${PROJECT_BINARY_DIR}/LanemapConfigVersion.cmake
+        DESTINATION ${package_folder} COMPONENT dev)
+
 if(TARGET lanemap-gui)
     install(TARGETS lanemap-gui COMPONENT gui)
     install(FILES ${desktop}/lanemap-gui.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT gui)
@@ -35,6 +43,11 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_CLI_PACKAGE_NAME lanemap)
 set(CPACK_DEBIAN_CLI_DESCRIPTION "The command line, which needs no display and no Qt.")
 set(CPACK_DEBIAN_CLI_PACKAGE_SUGGESTS "libibverbs1, ibverbs-providers, openssh-client")
+set(CPACK_DEBIAN_DEV_PACKAGE_NAME liblanemap-dev)
+set(CPACK_DEBIAN_DEV_DESCRIPTION "The core as static libraries, with its headers and CMake package.")
+set(CPACK_DEBIAN_DEV_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS
+    "libarchive-dev, libfmt-dev, libhwloc-dev, libicu-dev, libpugixml-dev, nlohmann-json3-dev, pkg-config")
 set(CPACK_DEBIAN_GUI_PACKAGE_NAME lanemap-gui)
 set(CPACK_DEBIAN_GUI_DESCRIPTION "The window: diagram, heatmaps and plots, of this machine or another over ssh.")
 set(CPACK_DEBIAN_GUI_PACKAGE_DEPENDS "lanemap (= ${PROJECT_VERSION}), qt6-qpa-plugins, fonts-dejavu-core")

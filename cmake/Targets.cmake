@@ -7,6 +7,8 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 # Designated initialisers leave fields at their defaults on purpose, hence the one exception.
 set(LANEMAP_WARNINGS -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wold-style-cast
     -Wnon-virtual-dtor -Woverloaded-virtual -Wimplicit-fallthrough -Wno-missing-field-initializers)
+# A new kind of test, link or node must not compile until every switch handles it.
+list(APPEND LANEMAP_WARNINGS -Werror=switch)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 raises these falsely inside std::string and std::optional.
     list(APPEND LANEMAP_WARNINGS -Wno-restrict -Wno-maybe-uninitialized)

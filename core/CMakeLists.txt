@@ -1,22 +1,30 @@
 include(${PROJECT_SOURCE_DIR}/cmake/EmbedResources.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/Layers.cmake)
+
+# A library for each folder. USES names the folders whose headers it may include, all of which come before it.
+# PUBLIC libraries appear in its headers, and PRIVATE ones only in its source files.
+lanemap_add_layer(model PUBLIC fmt json)
+lanemap_add_layer(hardware USES model PRIVATE fmt json)
+lanemap_add_layer(vendor USES model PUBLIC vendors PRIVATE fmt)
+lanemap_add_layer(discover USES model hardware vendor PRIVATE fmt json hwloc vendors)
+lanemap_add_layer(import USES model hardware discover PUBLIC json pugixml PRIVATE fmt archive icu)
+lanemap_add_layer(measure USES model hardware vendor discover PUBLIC vendors PRIVATE fmt json)
+lanemap_add_layer(simulate USES model hardware measure PRIVATE fmt json)
+lanemap_add_layer(diagnose USES model hardware measure PUBLIC fmt PRIVATE json)
+lanemap_add_layer(compare USES model hardware import diagnose PRIVATE fmt)
+lanemap_add_layer(probe USES model discover measure PRIVATE fmt json)
+lanemap_add_layer(report USES model hardware diagnose compare PRIVATE fmt json)
+lanemap_add_layer(workflow USES model hardware discover import measure simulate diagnose compare probe PRIVATE fmt json)
+
 lanemap_embed_resources(${CMAKE_CURRENT_BINARY_DIR}/resources.cpp)
+target_sources(lanemap_model PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/resources.cpp)
+target_link_libraries(lanemap_model PUBLIC Threads::Threads)
+target_link_libraries(lanemap_vendor PRIVATE ${CMAKE_DL_LIBS})
 
-add_library(lanemap_base STATIC ${CMAKE_CURRENT_BINARY_DIR}/resources.cpp)
-target_include_directories(lanemap_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(lanemap_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml PkgConfig::hwloc
-                      vendor_headers Threads::Threads ${CMAKE_DL_LIBS})
+add_library(lanemap_core INTERFACE)
+add_library(Lanemap::core ALIAS lanemap_core)
+set_target_properties(lanemap_core PROPERTIES EXPORT_NAME core)
+target_link_libraries(lanemap_core INTERFACE lanemap_workflow lanemap_report)
+lanemap_install_library(lanemap_core)
 
-# A library for each folder. Each uses only those before it.
-set(layers model hardware vendor discover import measure simulate diagnose compare probe report workflow)
-set(below lanemap_base)
-foreach(layer IN LISTS layers)
-    add_library(lanemap_${layer} STATIC)
-    lanemap_add_product_folder(lanemap_${layer} ${CMAKE_CURRENT_SOURCE_DIR}/${layer})
-    target_link_libraries(lanemap_${layer} PUBLIC ${below})
-    set(below lanemap_${layer})
-endforeach()
-add_library(lanemap_core ALIAS ${below})
-
-list(JOIN layers "," layer_list)
-add_custom_target(check_layers ALL COMMENT "Checking what each folder of core/ includes" COMMAND ${CMAKE_COMMAND}
-    -DCORE=${CMAKE_CURRENT_SOURCE_DIR} -DLAYERS=${layer_list} -P ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake)
+lanemap_check_layers()

@@ -5,7 +5,7 @@ add_compile_options(-O0)
 add_library(test_support STATIC)
 lanemap_add_folder(test_support ${CMAKE_CURRENT_SOURCE_DIR}/support)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC lanemap_diagnose Qt6::Test)
+target_link_libraries(test_support PUBLIC lanemap_diagnose lanemap_import lanemap_simulate Qt6::Test)
 
 set(LANEMAP_TEST_ENVIRONMENT LANEMAP_SOURCE_DIR=${PROJECT_SOURCE_DIR} LANEMAP_BUILD_DIR=${PROJECT_BINARY_DIR}
     QT_QPA_PLATFORM=offscreen)

@@ -1,0 +1,11 @@
+# find_package(Lanemap) gives the target Lanemap::core. It is static, so its own libraries are needed too.
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(fmt)
+find_dependency(nlohmann_json 3.11)
+find_dependency(pugixml)
+find_dependency(PkgConfig)
+pkg_check_modules(hwloc REQUIRED QUIET IMPORTED_TARGET hwloc>=2.1)
+pkg_check_modules(archive REQUIRED QUIET IMPORTED_TARGET libarchive)
+pkg_check_modules(icu REQUIRED QUIET IMPORTED_TARGET icu-uc)
+include(${CMAKE_CURRENT_LIST_DIR}/LanemapTargets.cmake)
