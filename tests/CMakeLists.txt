@@ -18,6 +18,8 @@ endif()
 # Builds the current folder into test_NAME, linked with the given libraries. Each *_test.cpp is a test of its own.
 function(lanemap_add_tests name)
     add_executable(test_${name})
+    # Qt Test counts a suite's set-up and clean-up as two tests that passed.
+    set(nothing_ran "Totals: [0-2] passed, 0 failed, [1-9][0-9]* skipped")
     lanemap_add_folder(test_${name} ${CMAKE_CURRENT_SOURCE_DIR})
     # AUTOMOC keeps the files that it reads out of unity builds, so moc is run by hand.
     file(GLOB_RECURSE suites CONFIGURE_DEPENDS *_test.cpp)
@@ -30,7 +32,8 @@ function(lanemap_add_tests name)
         set(home ${CMAKE_CURRENT_BINARY_DIR}/${stem}.home)
         file(MAKE_DIRECTORY ${home})
         set(private XDG_CONFIG_HOME=${home} XDG_STATE_HOME=${home} LANEMAP_LOCK_FILE=${home}/lock)
-        set_tests_properties(${name}/${stem} PROPERTIES ENVIRONMENT "${LANEMAP_TEST_ENVIRONMENT};${private}" TIMEOUT 600)
+        set_tests_properties(${name}/${stem} PROPERTIES ENVIRONMENT "${LANEMAP_TEST_ENVIRONMENT};${private}" TIMEOUT 600
+                             SKIP_REGULAR_EXPRESSION "${nothing_ran}")
     endforeach()
     target_include_directories(test_${name} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
     target_link_libraries(test_${name} PRIVATE test_support ${ARGN})
