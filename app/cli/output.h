@@ -17,6 +17,7 @@ void requireWritable(const std::filesystem::path& file);
 struct View {
     std::string plot; ///< empty for the diagram
     bool dark = false;
+    std::string route; ///< "numa0,gpu2"; empty for none
 };
 
 /// Whether the file's extension is one that exportSnapshot() knows.

@@ -11,9 +11,21 @@ namespace lanemap {
 
 /// The figures that are kept of each GPU: its best result in each test.
 enum class GpuMetric { HostToDevice, DeviceToHost, PeerToPeer, Local, Rdma };
-constexpr auto spellings(GpuMetric)
+constexpr const char* spellingOf(GpuMetric value)
 {
-    return std::array{"h2d", "d2h", "p2p", "local", "rdma"};
+    switch (value) {
+    case GpuMetric::HostToDevice:
+        return "h2d";
+    case GpuMetric::DeviceToHost:
+        return "d2h";
+    case GpuMetric::PeerToPeer:
+        return "p2p";
+    case GpuMetric::Local:
+        return "local";
+    case GpuMetric::Rdma:
+        return "rdma";
+    }
+    return nullptr;
 }
 inline constexpr std::array gpuMetrics{GpuMetric::HostToDevice, GpuMetric::DeviceToHost, GpuMetric::PeerToPeer,
                                        GpuMetric::Local, GpuMetric::Rdma};
@@ -65,9 +77,19 @@ std::uint32_t methodOf(const Measurement& result);
 std::optional<NetworkResult> networkResultOf(const Measurement& result, const std::string& ownName);
 
 enum class NodeState { Checked, Unreachable, Hung, Unreadable };
-constexpr auto spellings(NodeState)
+constexpr const char* spellingOf(NodeState value)
 {
-    return std::array{"checked", "unreachable", "hung", "unreadable"};
+    switch (value) {
+    case NodeState::Checked:
+        return "checked";
+    case NodeState::Unreachable:
+        return "unreachable";
+    case NodeState::Hung:
+        return "hung";
+    case NodeState::Unreadable:
+        return "unreadable";
+    }
+    return nullptr;
 }
 
 /// One row of the fleet, in a few kilobytes.

@@ -11,9 +11,27 @@ namespace lanemap {
 std::map<NodeId, NodeId> matchNodes(const Machine& before, const Machine& after);
 
 enum class ChangeKind { DeviceGone, DeviceNew, DeviceChanged, Link, Port, Rate, Errors, Version };
-constexpr auto spellings(ChangeKind)
+constexpr const char* spellingOf(ChangeKind value)
 {
-    return std::array{"device-gone", "device-new", "device-changed", "link", "port", "rate", "errors", "version"};
+    switch (value) {
+    case ChangeKind::DeviceGone:
+        return "device-gone";
+    case ChangeKind::DeviceNew:
+        return "device-new";
+    case ChangeKind::DeviceChanged:
+        return "device-changed";
+    case ChangeKind::Link:
+        return "link";
+    case ChangeKind::Port:
+        return "port";
+    case ChangeKind::Rate:
+        return "rate";
+    case ChangeKind::Errors:
+        return "errors";
+    case ChangeKind::Version:
+        return "version";
+    }
+    return nullptr;
 }
 
 struct Change {

@@ -18,7 +18,8 @@ struct Reading {
     Rate rate;
     Route route;
     std::optional<Expectation> expected;
-    bool large = false; ///< the transfer was long enough to fill its route
+    bool large = false;                  ///< the transfer was long enough to fill its route
+    std::optional<Expectation> exceeded; ///< in place of `expected`, where the rate is beyond what the route can carry
 };
 
 /// One diagnosis in progress: what the rules read, and what they have found so far.
@@ -34,6 +35,9 @@ public:
     const std::vector<Reading> readings;
 
     std::deque<Finding> findings;
+    std::map<LinkId, LinkEvidence> evidence;
+    std::unordered_map<MeasurementId, Judgement> judgements;
+    std::vector<NodeId> hostTested;
     std::vector<Unchecked> unchecked;
     std::string obstacle;         ///< why the verdict cannot be ok, if it cannot
     std::string reassurance;      ///< explains what looks wrong and is not, for the headline
@@ -61,6 +65,8 @@ public:
     /// The reference stays valid while more are added.
     Finding& report(Rule rule, Severity severity, std::string summary, std::vector<NodeId> affects = {});
     void leaveUnchecked(std::string what, std::string how);
+    /// Records that the link's own state was read, and is as designed.
+    void readsWell(const Link& link) { evidence[link.id].readsWell = true; }
     /// Keeps the first reason.
     void obstruct(std::string reason);
 

@@ -68,70 +68,271 @@ enum class Rule {
     StuckProbe,
     FrozenEarlier,
     BaselineChange,
+    ReadingsDisagree,
+    Repaired,
+    UnreadComplaint,
+    ImpossibleRate,
+    UnevenTwins,
+    UnevenDirections,
+    UnevenRuns,
+    DoubtfulRate,
+    HostBusy,
+    Unproven,
+    OddHost,
+    Sxid,
+    PcieEvent,
+    LinkLost,
+    IommuFault,
+    BarUnassigned,
+    LimitedAtBoot,
+    PortFlaps,
+    AdapterHealth,
+    AmdgpuError,
+    GpuStartFailed,
+    DriverError,
+    CudaError,
+    UnknownEvent,
+    NcclWarning,
+    NcclTransport,
+    NcclSetting,
+    FabricDegraded,
+    NvLinkErrors,
+    NvLinkThrottled,
+    GpuReset,
+    GpuThrottled,
+    GpuMemoryErrors,
+    RowRemap,
+    DiagnosticFailed,
+    HardwareError,
+    PortCutOff,
+    PortNarrow,
+    PortErrors,
+    PortCount,
+    BondMember,
+    HcaBusy,
+    RightAdapter,
+    XgmiPorts,
+    NoXgmi,
+    PortSignal,
+    PowerCapped,
 };
-constexpr auto spellings(Rule)
+constexpr const char* spellingOf(Rule value)
 {
-    return std::array{
-        "slow-link",
-        "slow-shared-link",
-        "slow-path",
-        "one-off-dip",
-        "speed-classes",
-        "unknown-slot",
-        "unknown-port",
-        "slow-run",
-        "slow-together",
-        "slow-memory",
-        "narrow-link",
-        "low-link-speed",
-        "narrow-slot",
-        "older-slot",
-        "idle-link",
-        "shared-uplink",
-        "virtual-links",
-        "nvlink-down",
-        "nvlink-unused",
-        "cube-mesh",
-        "fabric-manager",
-        "xgmi-down",
-        "xgmi-unreported",
-        "gpu-lost",
-        "gpu-no-driver",
-        "gpu-missing",
-        "device-count",
-        "xid",
-        "acs-redirect",
-        "iommu-translating",
-        "no-peer-access",
-        "peer-slower-than-host",
-        "no-near-hca",
-        "far-pair",
-        "port-down",
-        "port-slow",
-        "port-faster-than-slot",
-        "gpudirect",
-        "gdrcopy",
-        "memlock",
-        "rdma-failure",
-        "aer-errors",
-        "errors-grew",
-        "old-errors",
-        "protocol-switch",
-        "sweep-dip",
-        "sweep-cliff",
-        "slow-collective",
-        "slow-transport",
-        "one-gpu-collective",
-        "gpu-busy",
-        "contended",
-        "test-crashed",
-        "test-timeout",
-        "data-corrupt",
-        "test-failed",
-        "stuck-probe",
-        "frozen-earlier",
-        "baseline-change",
-    };
+    switch (value) {
+    case Rule::SlowLink:
+        return "slow-link";
+    case Rule::SlowSharedLink:
+        return "slow-shared-link";
+    case Rule::SlowPath:
+        return "slow-path";
+    case Rule::OneOffDip:
+        return "one-off-dip";
+    case Rule::SpeedClasses:
+        return "speed-classes";
+    case Rule::UnknownSlot:
+        return "unknown-slot";
+    case Rule::UnknownPort:
+        return "unknown-port";
+    case Rule::SlowRun:
+        return "slow-run";
+    case Rule::SlowTogether:
+        return "slow-together";
+    case Rule::SlowMemory:
+        return "slow-memory";
+    case Rule::NarrowLink:
+        return "narrow-link";
+    case Rule::LowLinkSpeed:
+        return "low-link-speed";
+    case Rule::NarrowSlot:
+        return "narrow-slot";
+    case Rule::OlderSlot:
+        return "older-slot";
+    case Rule::IdleLink:
+        return "idle-link";
+    case Rule::SharedUplink:
+        return "shared-uplink";
+    case Rule::VirtualLinks:
+        return "virtual-links";
+    case Rule::NvLinkDown:
+        return "nvlink-down";
+    case Rule::NvLinkUnused:
+        return "nvlink-unused";
+    case Rule::CubeMesh:
+        return "cube-mesh";
+    case Rule::FabricManager:
+        return "fabric-manager";
+    case Rule::XgmiDown:
+        return "xgmi-down";
+    case Rule::XgmiUnreported:
+        return "xgmi-unreported";
+    case Rule::GpuLost:
+        return "gpu-lost";
+    case Rule::GpuNoDriver:
+        return "gpu-no-driver";
+    case Rule::GpuMissing:
+        return "gpu-missing";
+    case Rule::DeviceCount:
+        return "device-count";
+    case Rule::Xid:
+        return "xid";
+    case Rule::AcsRedirect:
+        return "acs-redirect";
+    case Rule::IommuTranslating:
+        return "iommu-translating";
+    case Rule::NoPeerAccess:
+        return "no-peer-access";
+    case Rule::PeerSlowerThanHost:
+        return "peer-slower-than-host";
+    case Rule::NoNearHca:
+        return "no-near-hca";
+    case Rule::FarPair:
+        return "far-pair";
+    case Rule::PortDown:
+        return "port-down";
+    case Rule::PortSlow:
+        return "port-slow";
+    case Rule::PortFasterThanSlot:
+        return "port-faster-than-slot";
+    case Rule::GpuDirect:
+        return "gpudirect";
+    case Rule::GdrCopy:
+        return "gdrcopy";
+    case Rule::Memlock:
+        return "memlock";
+    case Rule::RdmaFailure:
+        return "rdma-failure";
+    case Rule::AerErrors:
+        return "aer-errors";
+    case Rule::ErrorsGrew:
+        return "errors-grew";
+    case Rule::OldErrors:
+        return "old-errors";
+    case Rule::ProtocolSwitch:
+        return "protocol-switch";
+    case Rule::SweepDip:
+        return "sweep-dip";
+    case Rule::SweepCliff:
+        return "sweep-cliff";
+    case Rule::SlowCollective:
+        return "slow-collective";
+    case Rule::SlowTransport:
+        return "slow-transport";
+    case Rule::OneGpuCollective:
+        return "one-gpu-collective";
+    case Rule::GpuBusy:
+        return "gpu-busy";
+    case Rule::Contended:
+        return "contended";
+    case Rule::TestCrashed:
+        return "test-crashed";
+    case Rule::TestTimeout:
+        return "test-timeout";
+    case Rule::DataCorrupt:
+        return "data-corrupt";
+    case Rule::TestFailed:
+        return "test-failed";
+    case Rule::StuckProbe:
+        return "stuck-probe";
+    case Rule::FrozenEarlier:
+        return "frozen-earlier";
+    case Rule::BaselineChange:
+        return "baseline-change";
+    case Rule::ReadingsDisagree:
+        return "readings-disagree";
+    case Rule::Repaired:
+        return "repaired";
+    case Rule::UnreadComplaint:
+        return "unread-complaint";
+    case Rule::ImpossibleRate:
+        return "impossible-rate";
+    case Rule::UnevenTwins:
+        return "uneven-twins";
+    case Rule::UnevenDirections:
+        return "uneven-directions";
+    case Rule::UnevenRuns:
+        return "uneven-runs";
+    case Rule::DoubtfulRate:
+        return "doubtful-rate";
+    case Rule::HostBusy:
+        return "host-busy";
+    case Rule::Unproven:
+        return "unproven";
+    case Rule::OddHost:
+        return "odd-host";
+    case Rule::Sxid:
+        return "sxid";
+    case Rule::PcieEvent:
+        return "pcie-event";
+    case Rule::LinkLost:
+        return "link-lost";
+    case Rule::IommuFault:
+        return "iommu-fault";
+    case Rule::BarUnassigned:
+        return "bar-unassigned";
+    case Rule::LimitedAtBoot:
+        return "limited-at-boot";
+    case Rule::PortFlaps:
+        return "port-flaps";
+    case Rule::AdapterHealth:
+        return "adapter-health";
+    case Rule::AmdgpuError:
+        return "amdgpu-error";
+    case Rule::GpuStartFailed:
+        return "gpu-start-failed";
+    case Rule::DriverError:
+        return "driver-error";
+    case Rule::CudaError:
+        return "cuda-error";
+    case Rule::UnknownEvent:
+        return "unknown-event";
+    case Rule::NcclWarning:
+        return "nccl-warning";
+    case Rule::NcclTransport:
+        return "nccl-transport";
+    case Rule::NcclSetting:
+        return "nccl-setting";
+    case Rule::FabricDegraded:
+        return "fabric-degraded";
+    case Rule::NvLinkErrors:
+        return "nvlink-errors";
+    case Rule::NvLinkThrottled:
+        return "nvlink-throttled";
+    case Rule::GpuReset:
+        return "gpu-reset";
+    case Rule::GpuThrottled:
+        return "gpu-throttled";
+    case Rule::GpuMemoryErrors:
+        return "gpu-memory-errors";
+    case Rule::RowRemap:
+        return "row-remap";
+    case Rule::DiagnosticFailed:
+        return "diagnostic-failed";
+    case Rule::HardwareError:
+        return "hardware-error";
+    case Rule::PortCutOff:
+        return "port-cut-off";
+    case Rule::PortNarrow:
+        return "port-narrow";
+    case Rule::PortErrors:
+        return "port-errors";
+    case Rule::PortCount:
+        return "port-count";
+    case Rule::BondMember:
+        return "bond-member";
+    case Rule::HcaBusy:
+        return "hca-busy";
+    case Rule::PowerCapped:
+        return "power-capped";
+    case Rule::PortSignal:
+        return "port-signal";
+    case Rule::NoXgmi:
+        return "no-xgmi";
+    case Rule::XgmiPorts:
+        return "xgmi-ports";
+    case Rule::RightAdapter:
+        return "right-adapter";
+    }
+    return nullptr;
 }
 
 enum class Threshold {

@@ -7,12 +7,6 @@
 
 namespace lanemap {
 
-enum class SkipCause { Busy, Unsupported, Hidden, Unavailable };
-constexpr auto spellings(SkipCause)
-{
-    return std::array{"busy", "unsupported", "hidden", "unavailable"};
-}
-
 /// A reason not to run a test, which says nothing of the hardware's health.
 class Refusal : public Error {
 public:
@@ -23,7 +17,7 @@ public:
     Measurement resultFor(const TestCase& test) const
     {
         Measurement result = resultOf(test, Status::Skipped, what());
-        result.facts.set(fact::skipCause, std::string(nameOf(m_cause)));
+        result.facts.set(choice::skipCause, m_cause);
         return result;
     }
 

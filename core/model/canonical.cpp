@@ -152,13 +152,16 @@ void renameNodes(Snapshot& snapshot, const Renaming& renamed)
     }
     for (Notice& notice : snapshot.notices)
         std::ranges::for_each(notice.nodes, rename);
+    for (Dispute& dispute : snapshot.disputes)
+        rename(dispute.node);
     for (Measurement& measurement : snapshot.measurements) {
-        if (measurement.fromHost.empty())
+        const auto [from, to] = endsOf(measurement);
+        if (from.isLocal())
             rename(measurement.from);
-        if (measurement.toHost.empty())
+        if (to.isLocal())
             rename(measurement.to);
         for (std::size_t end = 0; end < measurement.via.size(); ++end) {
-            if (measurement.via.size() == 1 || (end == 0 ? measurement.fromHost : measurement.toHost).empty())
+            if (measurement.via.size() == 1 || (end == 0 ? from : to).isLocal())
                 rename(measurement.via[end]);
         }
         rename(measurement.driver);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "model/facts.h"
+#include "model/choices.h"
 
 // The facts that cross from one folder to another. Their names are part of the snapshot format.
 namespace lanemap::fact {
@@ -98,6 +98,9 @@ inline constexpr Text deviceModel{"device_model"}; ///< of the GPU at an end tha
 inline constexpr Text libraryWarning{"library_warning"};
 inline constexpr Count queuePairs{"queue_pairs"};
 inline constexpr Text linkLayer{"link_layer"};
-inline constexpr Text command{"command"}; ///< the foreign command that gave, or would give, this figure
+inline constexpr Text settings{"settings"};        ///< the run's environment, as "NAME=value" on each line, sorted
+inline constexpr Figure peakRate{"peak_gb_per_s"}; ///< the best of its short samples
+inline constexpr Text hostBusy{"host_busy"};       ///< the host's own load meanwhile, as "12 of 16 CPUs ran other work"
+inline constexpr Text command{"command"};          ///< the foreign command that gave, or would give, this figure
 
 } // namespace lanemap::fact

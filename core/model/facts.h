@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "model/enum_names.h"
+#include "model/units.h"
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -10,11 +13,26 @@
 
 namespace lanemap {
 
+/// When a source says that something was so. The time of importing is never one.
+struct Moment {
+    std::optional<Seconds> clock;  ///< since 1970 by the host's own clock, whatever its zone
+    std::optional<Seconds> uptime; ///< since the host started
+
+    bool operator==(const Moment&) const = default;
+};
+
+/// Whether the first is known to come before the second. Uptimes cannot tell, as they may be of different boots.
+inline bool isKnownEarlier(const Moment& first, const Moment& second)
+{
+    return first.clock && second.clock && *first.clock < *second.clock;
+}
+
 /// Where a value came from.
 struct Source {
     std::string reader; ///< "sysfs", "NVML", "nvidia-smi topo -m"
     std::string file;   ///< empty for the live machine
     int line = 0;       ///< counted from 1; 0 where there is none
+    Moment time{};
 
     bool operator==(const Source&) const = default;
 };
@@ -61,6 +79,18 @@ public:
     template <class T> void set(FactKey<T> key, std::type_identity_t<T> value, Source source = {})
     {
         m_entries.insert_or_assign(key.name, Fact{std::move(value), std::move(source)});
+    }
+
+    /// A choice is stored by its spelling. One that this version does not know reads as absent, and survives a save.
+    template <NamedEnum E> std::optional<E> get(FactKey<E> key) const
+    {
+        const auto text = get(FactKey<std::string>{key.name});
+        return text ? parseEnum<E>(*text) : std::nullopt;
+    }
+
+    template <NamedEnum E> void set(FactKey<E> key, std::type_identity_t<E> value, Source source = {})
+    {
+        set(FactKey<std::string>{key.name}, std::string(nameOf(value)), std::move(source));
     }
 
     /// True only if the fact is known, and true.

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "model/json_codec.h"
 
+#include "model/cluster.h"
+#include "model/event_fields.h"
 #include "model/json_fields.h"
 #include "model/snapshot_file.h"
+#include "model/standing.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -80,7 +83,7 @@ template <class T> Json encode(const T& value)
         return value.gbPerSecond();
     } else if constexpr (std::is_same_v<T, Bytes>) {
         return value.count;
-    } else if constexpr (std::is_same_v<T, Nanoseconds>) {
+    } else if constexpr (isInstanceOf<T, std::chrono::duration>) {
         return value.count();
     } else if constexpr (std::is_same_v<T, FactValue>) {
         return std::visit([](const auto& held) { return Json(held); }, value);
@@ -155,7 +158,7 @@ template <class T> void decode(const Json& json, T& value)
     } else if constexpr (std::is_same_v<T, std::uint64_t>) {
         expectThat(json.is_number_unsigned(), "a whole number that is not negative");
         value = json.get<std::uint64_t>();
-    } else if constexpr (std::is_same_v<T, double> || std::is_same_v<T, Nanoseconds>) {
+    } else if constexpr (std::is_same_v<T, double> || isInstanceOf<T, std::chrono::duration>) {
         value = T(figureOf(json));
     } else if constexpr (std::is_same_v<T, std::string> || isInstanceOf<T, Id>) {
         value = T(textOf(json));
@@ -203,6 +206,76 @@ void listResults(auto& snapshot, auto& field)
     field.always("unchecked", snapshot.unchecked);
     field.always("headline", snapshot.headline);
     field.always("verdict", snapshot.verdict);
+    field.optional("events", snapshot.events);
+    field.optional("disputes", snapshot.disputes);
+    field.optional("lines", snapshot.lines);
+}
+
+Snapshot readOneMachine(const Json& json)
+{
+    Snapshot snapshot;
+    FieldReader field(json);
+    std::vector<Node> nodes;
+    std::vector<Link> links;
+    std::vector<LinkEvidence> evidence;
+    field.required("machine", snapshot.machine);
+    field.required("nodes", nodes);
+    field.required("links", links);
+    field.required("links", evidence);
+    for (Node& node : nodes)
+        snapshot.machine.addNode(std::move(node));
+    for (std::size_t index = 0; index < links.size(); ++index) {
+        const Link& link = snapshot.machine.addLink(std::move(links[index]));
+        if (evidence[index] != LinkEvidence())
+            snapshot.evidence[link.id] = std::move(evidence[index]);
+    }
+    listResults(snapshot, field);
+    return snapshot;
+}
+
+void writeOneMachine(const Snapshot& snapshot, FieldWriter& field)
+{
+    field.required("machine", snapshot.machine);
+    field.required("nodes", snapshot.machine.nodes());
+    Json links = Json::array();
+    for (const Link& link : snapshot.machine.links()) {
+        FieldWriter linkField;
+        listFields(link, linkField);
+        listFields(evidenceOf(snapshot, link.id), linkField);
+        links.push_back(std::move(linkField.json));
+    }
+    field.json["links"] = std::move(links);
+    listResults(snapshot, field);
+}
+
+/// The top level is listed among the machines again, with its own findings alone.
+void readOtherMachines(const Json& cluster, Snapshot& top)
+{
+    expectThat(cluster.is_object() && cluster.contains("machines") && cluster["machines"].is_array(),
+               "a list of machines in \"cluster\"");
+    std::erase_if(top.findings, [&](const Finding& finding) { return finding.machine != top.machine.name; });
+    std::vector<Snapshot> machines;
+    machines.push_back(std::move(top));
+    for (const Json& item : cluster["machines"]) {
+        Snapshot other = readOneMachine(item);
+        if (other.machine.name != machines.front().machine.name)
+            machines.push_back(std::move(other));
+    }
+    top = clusterOf(std::move(machines));
+}
+
+Json clusterJson(const Snapshot& snapshot)
+{
+    Json machines = Json::array();
+    for (const Snapshot* member : membersOf(snapshot)) {
+        FieldWriter field;
+        writeOneMachine(*member, field);
+        machines.push_back(std::move(field.json));
+    }
+    return {{"machines", std::move(machines)},
+            {"switches", Json::array()},
+            {"links", Json::array()},
+            {"measurements", Json::array()}};
 }
 
 } // namespace
@@ -222,16 +295,9 @@ template <class T> T fromJson(const Json& json)
                                     "open it with a newer Lanemap",
                                     version, snapshotFormatVersion));
         }
-        std::vector<Node> nodes;
-        std::vector<Link> links;
-        field.required("machine", value.machine);
-        field.required("nodes", nodes);
-        field.required("links", links);
-        for (Node& node : nodes)
-            value.machine.addNode(std::move(node));
-        for (Link& link : links)
-            value.machine.addLink(std::move(link));
-        listResults(value, field);
+        value = readOneMachine(json);
+        if (const auto cluster = json.find("cluster"); cluster != json.end())
+            readOtherMachines(*cluster, value);
     } else {
         decode(json, value);
     }
@@ -250,10 +316,11 @@ Json toJson(const Snapshot& snapshot)
     FieldWriter field;
     field.required("format", std::string("lanemap"));
     field.required("version", snapshotFormatVersion);
-    field.required("machine", snapshot.machine);
-    field.required("nodes", snapshot.machine.nodes());
-    field.required("links", snapshot.machine.links());
-    listResults(snapshot, field);
+    writeOneMachine(snapshot, field);
+    if (snapshot.cluster) {
+        field.always("findings", allFindings(snapshot));
+        field.json["cluster"] = clusterJson(snapshot);
+    }
     return std::move(field.json);
 }
 

@@ -10,11 +10,18 @@ namespace lanemap {
 template <class Record, class Wanted>
 concept RecordOf = std::same_as<std::remove_const_t<Record>, Wanted>;
 
+void listFields(RecordOf<Moment> auto& time, auto& field)
+{
+    field.optional("clock_s", time.clock);
+    field.optional("uptime_s", time.uptime);
+}
+
 void listFields(RecordOf<Source> auto& source, auto& field)
 {
     field.optional("reader", source.reader);
     field.optional("file", source.file);
     field.optional("line", source.line);
+    field.optional("time", source.time);
 }
 
 void listFields(RecordOf<Fact> auto& fact, auto& field)
@@ -161,6 +168,51 @@ void listFields(RecordOf<Finding> auto& finding, auto& field)
     field.optional("measurements", finding.measurements);
     field.optional("follow_ups", finding.followUps);
     field.optional("accepted", finding.accepted);
+    field.optional("machine", finding.machine);
+    field.optional("sources", finding.sources);
+}
+
+void listFields(RecordOf<LineCount> auto& lines, auto& field)
+{
+    field.always("file", lines.file);
+    field.always("read", lines.read);
+    field.always("silent", lines.silent);
+    field.always("unread", lines.unread);
+    field.optional("unread_lines", lines.unreadLines);
+}
+
+void listFields(RecordOf<StateReading> auto& reading, auto& field)
+{
+    field.required("value", reading.value);
+    field.optional("source", reading.source);
+}
+
+void listFields(RecordOf<Dispute> auto& dispute, auto& field)
+{
+    field.required("node", dispute.node);
+    field.required("state", dispute.state);
+    field.required("worse", dispute.worse);
+    field.required("better", dispute.better);
+    field.optional("repaired", dispute.repaired);
+}
+
+void listFields(RecordOf<Carried> auto& carried, auto& field)
+{
+    field.required("gb_per_s", carried.rate);
+    field.required("expected_gb_per_s", carried.expected);
+    field.required("measurement", carried.measurement);
+}
+
+/// These stand among the fields of the link itself.
+void listFields(RecordOf<LinkEvidence> auto& evidence, auto& field)
+{
+    field.always("standing", evidence.standing);
+    field.optional("designed_gb_per_s", evidence.designed);
+    field.optional("reads_well", evidence.readsWell);
+    field.optional("carried_a_to_b", evidence.forward);
+    field.optional("carried_b_to_a", evidence.backward);
+    field.optional("telling", evidence.telling);
+    field.optional("blamed_by", evidence.blamedBy);
 }
 
 void listFields(RecordOf<Unchecked> auto& unchecked, auto& field)
@@ -192,6 +244,9 @@ void listFields(RecordOf<Policy> auto& policy, auto& field)
     field.optional("assume_bare_metal", policy.assumeBareMetal);
     field.optional("accepted", policy.accepted);
     field.optional("baseline", policy.baseline);
+    field.optional("expected_ports", policy.expectedPorts);
+    field.optional("expected_port_gb_per_s", policy.expectedPortRate);
+    field.optional("strict", policy.strict);
 }
 
 } // namespace lanemap

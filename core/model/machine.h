@@ -27,39 +27,122 @@
 namespace lanemap {
 
 enum class NodeKind { Package, Numa, HostBridge, PcieSwitch, Gpu, Hca, NvSwitch, Device };
-constexpr auto spellings(NodeKind)
+constexpr const char* spellingOf(NodeKind value)
 {
-    return std::array{"package", "numa", "host_bridge", "pcie_switch", "gpu", "hca", "nvswitch", "device"};
+    switch (value) {
+    case NodeKind::Package:
+        return "package";
+    case NodeKind::Numa:
+        return "numa";
+    case NodeKind::HostBridge:
+        return "host_bridge";
+    case NodeKind::PcieSwitch:
+        return "pcie_switch";
+    case NodeKind::Gpu:
+        return "gpu";
+    case NodeKind::Hca:
+        return "hca";
+    case NodeKind::NvSwitch:
+        return "nvswitch";
+    case NodeKind::Device:
+        return "device";
+    }
+    return nullptr;
 }
 
 enum class LinkKind { Pcie, NvLink, Xgmi, C2c, Socket, Memory, Network };
-constexpr auto spellings(LinkKind)
+constexpr const char* spellingOf(LinkKind value)
 {
-    return std::array{"pcie", "nvlink", "xgmi", "c2c", "socket", "memory", "network"};
+    switch (value) {
+    case LinkKind::Pcie:
+        return "pcie";
+    case LinkKind::NvLink:
+        return "nvlink";
+    case LinkKind::Xgmi:
+        return "xgmi";
+    case LinkKind::C2c:
+        return "c2c";
+    case LinkKind::Socket:
+        return "socket";
+    case LinkKind::Memory:
+        return "memory";
+    case LinkKind::Network:
+        return "network";
+    }
+    return nullptr;
+}
+
+/// Whether it is one of the links that join GPUs: NVLink, xGMI or C2C.
+constexpr bool isGpuInterconnect(LinkKind kind)
+{
+    switch (kind) {
+    case LinkKind::NvLink:
+    case LinkKind::Xgmi:
+    case LinkKind::C2c:
+        return true;
+    case LinkKind::Pcie:
+    case LinkKind::Socket:
+    case LinkKind::Memory:
+    case LinkKind::Network:
+        break;
+    }
+    return false;
 }
 
 enum class GpuVendor { Nvidia, Amd, Intel };
-constexpr auto spellings(GpuVendor)
+constexpr const char* spellingOf(GpuVendor value)
 {
-    return std::array{"nvidia", "amd", "intel"};
+    switch (value) {
+    case GpuVendor::Nvidia:
+        return "nvidia";
+    case GpuVendor::Amd:
+        return "amd";
+    case GpuVendor::Intel:
+        return "intel";
+    }
+    return nullptr;
 }
 
 enum class MachineOrigin { Live, Imported, Simulated };
-constexpr auto spellings(MachineOrigin)
+constexpr const char* spellingOf(MachineOrigin value)
 {
-    return std::array{"live", "imported", "simulated"};
+    switch (value) {
+    case MachineOrigin::Live:
+        return "live";
+    case MachineOrigin::Imported:
+        return "imported";
+    case MachineOrigin::Simulated:
+        return "simulated";
+    }
+    return nullptr;
 }
 
 enum class PortState { Down, Initializing, Active };
-constexpr auto spellings(PortState)
+constexpr const char* spellingOf(PortState value)
 {
-    return std::array{"down", "initializing", "active"};
+    switch (value) {
+    case PortState::Down:
+        return "down";
+    case PortState::Initializing:
+        return "initializing";
+    case PortState::Active:
+        return "active";
+    }
+    return nullptr;
 }
 
 enum class LinkLayer { InfiniBand, Ethernet, Other };
-constexpr auto spellings(LinkLayer)
+constexpr const char* spellingOf(LinkLayer value)
 {
-    return std::array{"infiniband", "ethernet", "other"};
+    switch (value) {
+    case LinkLayer::InfiniBand:
+        return "infiniband";
+    case LinkLayer::Ethernet:
+        return "ethernet";
+    case LinkLayer::Other:
+        return "other";
+    }
+    return nullptr;
 }
 
 /// Error counts by name. Shared names: aer_correctable, aer_nonfatal, aer_fatal, pcie_replay, nvlink_replay,
@@ -205,6 +288,8 @@ private:
 std::string displayName(const Node& node);
 /// "GPU2 and GPU3". An id that the machine lacks stands as it is.
 std::string displayNames(const Machine& machine, const std::vector<NodeId>& ids);
+/// "PCIe", "NVLink", "socket link".
+const char* kindTitle(LinkKind kind);
 /// "Gen4 x16", "NVLink ×12", "xGMI ×2", "socket link".
 std::string linkLabel(const Link& link);
 /// The node that a user means by an id in any case, or by a PCI address. Throws Error, listing the choices.

@@ -25,28 +25,41 @@ std::string patternKey(const TestCase& test)
     return key;
 }
 
-std::string endName(const Machine& machine, const NodeId& end, const std::string& host)
+std::string endName(const Machine& machine, const Endpoint& end)
 {
-    if (!host.empty())
-        return end.empty() ? host : fmt::format("{} on {}", end.text(), host);
-    return end.empty() ? "" : displayNames(machine, {end});
+    if (!end.isLocal())
+        return end.node.empty() ? end.host : fmt::format("{} on {}", end.node.text(), end.host);
+    return end.node.empty() ? "" : displayNames(machine, {end.node});
 }
 
 std::string describeEnds(const Machine& machine, const TestCase& test)
 {
     if (isCollective(test.test))
         return displayNames(machine, test.participants);
+    const auto [from, to] = endsOf(test);
     const std::string peers = countOf(test.participants.size(), "peer");
-    std::vector<std::string> stops{test.load == Load::FanIn ? peers : endName(machine, test.from, test.fromHost)};
+    std::vector<std::string> stops{test.load == Load::FanIn ? peers : endName(machine, from)};
     for (const NodeId& hca : test.via)
         stops.push_back(hca.text());
-    stops.push_back(test.load == Load::FanOut ? peers : endName(machine, test.to, test.toHost));
+    stops.push_back(test.load == Load::FanOut ? peers : endName(machine, to));
     std::erase(stops, "");
     stops.erase(std::unique(stops.begin(), stops.end()), stops.end());
     return join(stops, " → ");
 }
 
 } // namespace
+
+TestEnds endsOf(const TestCase& test)
+{
+    const bool adapted = !test.via.empty();
+    return {{test.fromHost, test.from, adapted ? test.via.front() : NodeId()},
+            {test.toHost, test.to, adapted ? test.via.back() : NodeId()}};
+}
+
+bool isLocal(const TestCase& test)
+{
+    return test.fromHost.empty() && test.toHost.empty();
+}
 
 Measurement resultOf(const TestCase& test, Status status, std::string reason)
 {
@@ -69,9 +82,39 @@ std::string seriesKey(const Measurement& measurement)
 
 std::string testTitle(TestKind test)
 {
-    constexpr std::array titles{"host to device", "device to host", "GPU to GPU", "within the GPU", "host memory",
-                                "latency",        "RDMA write",     "RDMA read",  "RDMA send",      "MPI"};
-    return isCollective(test) ? std::string(nameOf(test)) : titles.at(static_cast<std::size_t>(test));
+    switch (test) {
+    case TestKind::HostToDevice:
+        return "host to device";
+    case TestKind::DeviceToHost:
+        return "device to host";
+    case TestKind::PeerToPeer:
+        return "GPU to GPU";
+    case TestKind::Local:
+        return "within the GPU";
+    case TestKind::Memory:
+        return "host memory";
+    case TestKind::Latency:
+        return "latency";
+    case TestKind::RdmaWrite:
+        return "RDMA write";
+    case TestKind::RdmaRead:
+        return "RDMA read";
+    case TestKind::RdmaSend:
+        return "RDMA send";
+    case TestKind::Mpi:
+        return "MPI";
+    case TestKind::AllReduce:
+    case TestKind::AllGather:
+    case TestKind::ReduceScatter:
+    case TestKind::Broadcast:
+    case TestKind::AllToAll:
+    case TestKind::Reduce:
+    case TestKind::Gather:
+    case TestKind::Scatter:
+    case TestKind::SendReceive:
+        break;
+    }
+    return std::string(nameOf(test));
 }
 
 std::string describe(const Machine& machine, const TestCase& test)
@@ -100,16 +143,9 @@ std::vector<NodeId> devicesOf(const TestCase& test)
         if (!id.empty() && std::ranges::find(devices, id) == devices.end())
             devices.push_back(id);
     };
-    if (test.fromHost.empty()) {
-        add(test.from);
-        if (!test.via.empty())
-            add(test.via.front());
-    }
-    if (test.toHost.empty()) {
-        if (!test.via.empty())
-            add(test.via.back());
-        add(test.to);
-    }
+    const auto [from, to] = endsOf(test);
+    for (const NodeId& id : {from.localNode(), from.localHca(), to.localHca(), to.localNode()})
+        add(id);
     if (test.load != Load::Parallel)
         std::ranges::for_each(test.participants, add);
     return devices;

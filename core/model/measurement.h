@@ -26,31 +26,117 @@ enum class TestKind {
     Scatter,
     SendReceive,
 };
-constexpr auto spellings(TestKind)
+constexpr const char* spellingOf(TestKind value)
 {
-    return std::array{"h2d",        "d2h",       "p2p",    "local",      "memory",     "latency",        "rdma-write",
-                      "rdma-read",  "rdma-send", "mpi",    "all-reduce", "all-gather", "reduce-scatter", "broadcast",
-                      "all-to-all", "reduce",    "gather", "scatter",    "sendrecv"};
+    switch (value) {
+    case TestKind::HostToDevice:
+        return "h2d";
+    case TestKind::DeviceToHost:
+        return "d2h";
+    case TestKind::PeerToPeer:
+        return "p2p";
+    case TestKind::Local:
+        return "local";
+    case TestKind::Memory:
+        return "memory";
+    case TestKind::Latency:
+        return "latency";
+    case TestKind::RdmaWrite:
+        return "rdma-write";
+    case TestKind::RdmaRead:
+        return "rdma-read";
+    case TestKind::RdmaSend:
+        return "rdma-send";
+    case TestKind::Mpi:
+        return "mpi";
+    case TestKind::AllReduce:
+        return "all-reduce";
+    case TestKind::AllGather:
+        return "all-gather";
+    case TestKind::ReduceScatter:
+        return "reduce-scatter";
+    case TestKind::Broadcast:
+        return "broadcast";
+    case TestKind::AllToAll:
+        return "all-to-all";
+    case TestKind::Reduce:
+        return "reduce";
+    case TestKind::Gather:
+        return "gather";
+    case TestKind::Scatter:
+        return "scatter";
+    case TestKind::SendReceive:
+        return "sendrecv";
+    }
+    return nullptr;
+}
+
+enum class TestFamily { HostCopy, PeerCopy, Local, Memory, Latency, Rdma, Mpi, Collective };
+
+constexpr TestFamily familyOf(TestKind test)
+{
+    switch (test) {
+    case TestKind::HostToDevice:
+    case TestKind::DeviceToHost:
+        return TestFamily::HostCopy;
+    case TestKind::PeerToPeer:
+        return TestFamily::PeerCopy;
+    case TestKind::Local:
+        return TestFamily::Local;
+    case TestKind::Memory:
+        return TestFamily::Memory;
+    case TestKind::Latency:
+        return TestFamily::Latency;
+    case TestKind::RdmaWrite:
+    case TestKind::RdmaRead:
+    case TestKind::RdmaSend:
+        return TestFamily::Rdma;
+    case TestKind::Mpi:
+        return TestFamily::Mpi;
+    case TestKind::AllReduce:
+    case TestKind::AllGather:
+    case TestKind::ReduceScatter:
+    case TestKind::Broadcast:
+    case TestKind::AllToAll:
+    case TestKind::Reduce:
+    case TestKind::Gather:
+    case TestKind::Scatter:
+    case TestKind::SendReceive:
+        break;
+    }
+    return TestFamily::Collective;
 }
 
 constexpr bool isRdma(TestKind test)
 {
-    return test >= TestKind::RdmaWrite && test <= TestKind::RdmaSend;
+    return familyOf(test) == TestFamily::Rdma;
 }
 constexpr bool isCollective(TestKind test)
 {
-    return test >= TestKind::AllReduce;
+    return familyOf(test) == TestFamily::Collective;
 }
 constexpr bool isHostCopy(TestKind test)
 {
-    return test == TestKind::HostToDevice || test == TestKind::DeviceToHost;
+    return familyOf(test) == TestFamily::HostCopy;
 }
 
 /// What moves the data.
 enum class CopyEngine { Copy, Kernel, Cpu, Verbs, Library };
-constexpr auto spellings(CopyEngine)
+constexpr const char* spellingOf(CopyEngine value)
 {
-    return std::array{"copy", "kernel", "cpu", "verbs", "library"};
+    switch (value) {
+    case CopyEngine::Copy:
+        return "copy";
+    case CopyEngine::Kernel:
+        return "kernel";
+    case CopyEngine::Cpu:
+        return "cpu";
+    case CopyEngine::Verbs:
+        return "verbs";
+    case CopyEngine::Library:
+        return "library";
+    }
+    return nullptr;
 }
 
 /// What else runs, on purpose, during a test.
@@ -61,21 +147,55 @@ enum class Load {
     FanIn,    ///< every participant sends to `to`; the rate is the total
     Parallel, ///< beside other tests, on routes thought to share no link; participants are their GPUs
 };
-constexpr auto spellings(Load)
+constexpr const char* spellingOf(Load value)
 {
-    return std::array{"alone", "together", "fan-out", "fan-in", "parallel"};
+    switch (value) {
+    case Load::Alone:
+        return "alone";
+    case Load::Together:
+        return "together";
+    case Load::FanOut:
+        return "fan-out";
+    case Load::FanIn:
+        return "fan-in";
+    case Load::Parallel:
+        return "parallel";
+    }
+    return nullptr;
 }
 
 enum class Status { Ok, Skipped, Failed, Timeout, Corrupt };
-constexpr auto spellings(Status)
+constexpr const char* spellingOf(Status value)
 {
-    return std::array{"ok", "skipped", "failed", "timeout", "corrupt"};
+    switch (value) {
+    case Status::Ok:
+        return "ok";
+    case Status::Skipped:
+        return "skipped";
+    case Status::Failed:
+        return "failed";
+    case Status::Timeout:
+        return "timeout";
+    case Status::Corrupt:
+        return "corrupt";
+    }
+    return nullptr;
 }
 
 enum class MeasurementOrigin { Measured, Imported, Predicted, Simulated };
-constexpr auto spellings(MeasurementOrigin)
+constexpr const char* spellingOf(MeasurementOrigin value)
 {
-    return std::array{"measured", "imported", "predicted", "simulated"};
+    switch (value) {
+    case MeasurementOrigin::Measured:
+        return "measured";
+    case MeasurementOrigin::Imported:
+        return "imported";
+    case MeasurementOrigin::Predicted:
+        return "predicted";
+    case MeasurementOrigin::Simulated:
+        return "simulated";
+    }
+    return nullptr;
 }
 
 /// One cell to measure. `from` and `to` follow the data, whoever drives the copy; an empty end is unknown.
@@ -99,6 +219,28 @@ struct TestCase {
 
     bool operator==(const TestCase&) const = default;
 };
+
+/// One end of a test.
+struct Endpoint {
+    std::string host; ///< empty for this machine
+    NodeId node;      ///< by the ids of its own machine; empty if unknown
+    NodeId hca;       ///< the adapter that this end uses, if any
+
+    bool isLocal() const { return host.empty(); }
+    /// The node if it is this machine's, so that another machine's gpu0 is never taken for ours.
+    NodeId localNode() const { return isLocal() ? node : NodeId(); }
+    NodeId localHca() const { return isLocal() ? hca : NodeId(); }
+    bool operator==(const Endpoint&) const = default;
+};
+
+struct TestEnds {
+    Endpoint from;
+    Endpoint to;
+};
+
+TestEnds endsOf(const TestCase& test);
+/// Whether both ends are on this machine.
+bool isLocal(const TestCase& test);
 
 struct Measurement : TestCase {
     MeasurementId id;

@@ -34,14 +34,34 @@ std::string displayNames(const Machine& machine, const std::vector<NodeId>& ids)
     return joinProse(names);
 }
 
+const char* kindTitle(LinkKind kind)
+{
+    switch (kind) {
+    case LinkKind::Pcie:
+        return "PCIe";
+    case LinkKind::NvLink:
+        return "NVLink";
+    case LinkKind::Xgmi:
+        return "xGMI";
+    case LinkKind::C2c:
+        return "C2C";
+    case LinkKind::Socket:
+        return "socket link";
+    case LinkKind::Memory:
+        return "memory";
+    case LinkKind::Network:
+        return "network";
+    }
+    return "";
+}
+
 std::string linkLabel(const Link& link)
 {
     if (link.kind == LinkKind::Pcie) {
         const std::string mode = toString(link.mode);
         return mode.empty() ? "PCIe" : mode;
     }
-    constexpr std::array names{"PCIe", "NVLink", "xGMI", "C2C", "socket link", "memory", "network"};
-    const char* name = names.at(static_cast<std::size_t>(link.kind));
+    const char* name = kindTitle(link.kind);
     return link.count ? fmt::format("{} ×{}", name, *link.count) : name;
 }
 

@@ -24,8 +24,12 @@ Hop leaving(const Link* link, const NodeId& start)
 Route reversed(Route route)
 {
     std::ranges::reverse(route.hops);
-    for (Hop& hop : route.hops)
+    // The mark belongs to the later of two parallel hops, which is now the other one.
+    bool besideNext = false;
+    for (Hop& hop : route.hops) {
         hop.forward = !hop.forward;
+        std::swap(hop.parallel, besideNext);
+    }
     return route;
 }
 
@@ -101,7 +105,7 @@ Route intoSwitches(const Machine& machine, const NodeId& gpu)
     for (const Link* link : machine.linksOf(gpu)) {
         if (link->kind == LinkKind::NvLink && link->count != 0
             && isKind(machine, link->otherEnd(gpu), NodeKind::NvSwitch))
-            route.hops.push_back(leaving(link, gpu));
+            route.hops.push_back({link, link->a == gpu, !route.hops.empty()});
     }
     return route;
 }
@@ -133,14 +137,26 @@ Route rdmaRoute(const Machine& machine, const TestCase& test)
     if (test.via.empty())
         return {.complete = false};
     Route route;
-    if (test.fromHost.empty())
-        route.append(pcieRoute(machine, test.from, test.via.front()));
-    if (test.toHost.empty())
-        route.append(pcieRoute(machine, test.via.back(), test.to));
+    const auto [from, to] = endsOf(test);
+    if (from.isLocal())
+        route.append(pcieRoute(machine, from.node, from.hca));
+    if (to.isLocal())
+        route.append(pcieRoute(machine, to.hca, to.node));
     return route;
 }
 
 } // namespace
+
+std::vector<Stage> Route::stages() const
+{
+    std::vector<Stage> found;
+    for (auto first = hops.begin(); first != hops.end();) {
+        const auto end = std::find_if(first + 1, hops.end(), [](const Hop& hop) { return !hop.parallel; });
+        found.emplace_back(first, end);
+        first = end;
+    }
+    return found;
+}
 
 bool Route::crosses(LinkKind kind) const
 {
@@ -227,7 +243,7 @@ Route routeOf(const Machine& machine, const TestCase& test)
         return {.complete = false};
     if (isRdma(test.test) || !test.via.empty())
         return rdmaRoute(machine, test);
-    if (!test.fromHost.empty() || !test.toHost.empty())
+    if (!isLocal(test))
         return {.complete = false};
     if (test.test == TestKind::PeerToPeer && test.peerAccess == false) {
         const NodeId staging = nearestNuma(machine, test.from);

@@ -2,25 +2,30 @@
 #pragma once
 
 #include "model/measurement.h"
+#include <span>
 
 namespace lanemap {
 
 /// One link, crossed in one direction. It points into the Machine, and is valid as long as that is unchanged.
 struct Hop {
     const Link* link = nullptr;
-    bool forward = true; ///< from end a to end b
+    bool forward = true;   ///< from end a to end b
+    bool parallel = false; ///< it runs beside the hop before it, and shares the data with it
 
     const NodeId& from() const { return forward ? link->a : link->b; }
     const NodeId& to() const { return forward ? link->b : link->a; }
     bool operator==(const Hop&) const = default;
 };
 
-/// The links that data crosses, in order. Through several NVSwitches the hops run side by side instead:
-/// all of the sender's switch links, then all of the receiver's.
+/// Links that share the data between them, as a GPU's links to several NVSwitches do. Mostly there is only one.
+using Stage = std::span<const Hop>;
+
+/// The links that data crosses, in order.
 struct Route {
     std::vector<Hop> hops;
     bool complete = true; ///< false if part of the way is unknown; the hops are then the part that is known
 
+    std::vector<Stage> stages() const;
     bool crosses(LinkKind kind) const;
     bool crosses(const LinkId& link) const;
     void append(const Route& rest);
@@ -43,9 +48,29 @@ Route routeOf(const Machine& machine, const TestCase& test);
 
 /// The distances of `nvidia-smi topo -m`, nearest first.
 enum class PathClass { Self, NvLink, Xgmi, Pix, Pxb, Phb, Node, Sys, Unknown };
-constexpr auto spellings(PathClass)
+constexpr const char* spellingOf(PathClass value)
 {
-    return std::array{"X", "NV", "XGMI", "PIX", "PXB", "PHB", "NODE", "SYS", "?"};
+    switch (value) {
+    case PathClass::Self:
+        return "X";
+    case PathClass::NvLink:
+        return "NV";
+    case PathClass::Xgmi:
+        return "XGMI";
+    case PathClass::Pix:
+        return "PIX";
+    case PathClass::Pxb:
+        return "PXB";
+    case PathClass::Phb:
+        return "PHB";
+    case PathClass::Node:
+        return "NODE";
+    case PathClass::Sys:
+        return "SYS";
+    case PathClass::Unknown:
+        return "?";
+    }
+    return nullptr;
 }
 
 struct PathDistance {

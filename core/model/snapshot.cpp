@@ -4,6 +4,11 @@
 #include <algorithm>
 
 namespace lanemap {
+namespace {
+
+constexpr std::string_view commandMark = "$ ";
+
+} // namespace
 
 Verdict worseOf(Verdict first, Verdict second)
 {
@@ -12,6 +17,27 @@ Verdict worseOf(Verdict first, Verdict second)
             return verdict;
     }
     return Verdict::Ok;
+}
+
+bool isAlarm(const Finding& finding)
+{
+    return finding.severity != Severity::Note && !finding.accepted;
+}
+
+void sortGravestFirst(std::vector<Finding>& findings)
+{
+    std::ranges::stable_sort(findings, std::greater(),
+                             [](const Finding& finding) { return std::pair(isAlarm(finding), finding.severity); });
+}
+
+std::string commandStep(std::string_view command)
+{
+    return std::string(commandMark).append(command);
+}
+
+std::optional<std::string_view> commandOf(std::string_view step)
+{
+    return step.starts_with(commandMark) ? std::optional(step.substr(commandMark.size())) : std::nullopt;
 }
 
 Measurement& Snapshot::add(Measurement measurement)

@@ -117,11 +117,6 @@ auto standingOf(const PlacedResult& placed)
 
 } // namespace
 
-bool isAlarm(const Finding& finding)
-{
-    return finding.severity != Severity::Note && !finding.accepted;
-}
-
 MeasurementFlags flagMeasurements(const Snapshot& snapshot)
 {
     MeasurementFlags flags;

@@ -6,9 +6,6 @@
 // Sorts measurements into the cells of heatmaps. Every summary of rates starts here, so that they all agree.
 namespace lanemap {
 
-/// Whether the finding counts toward the verdict.
-bool isAlarm(const Finding& finding);
-
 /// The gravest alarm that rests on each measurement.
 using MeasurementFlags = std::unordered_map<MeasurementId, Severity>;
 MeasurementFlags flagMeasurements(const Snapshot& snapshot);

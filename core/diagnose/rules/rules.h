@@ -16,6 +16,9 @@ void lostGpus(Inquiry& inquiry);
 void deviceCounts(Inquiry& inquiry);
 void kernelEvents(Inquiry& inquiry);
 
+// gpu_health.cpp
+void gpuHealth(Inquiry& inquiry);
+
 // pcie_links.cpp
 void pcieLinks(Inquiry& inquiry);
 void sharedUplinks(Inquiry& inquiry);

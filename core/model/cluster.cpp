@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "model/cluster.h"
+
+#include <algorithm>
+
+namespace lanemap {
+
+Snapshot clusterOf(std::vector<Snapshot> machines)
+{
+    Snapshot top = std::move(machines.at(0));
+    machines.erase(machines.begin());
+    top.cluster = machines.empty() ? nullptr : std::make_shared<const Cluster>(Cluster{std::move(machines)});
+    return top;
+}
+
+std::vector<Snapshot> machinesOf(Snapshot snapshot)
+{
+    const auto cluster = std::move(snapshot.cluster);
+    std::vector<Snapshot> machines;
+    machines.push_back(std::move(snapshot));
+    if (cluster)
+        machines.insert(machines.end(), cluster->others.begin(), cluster->others.end());
+    return machines;
+}
+
+std::vector<const Snapshot*> membersOf(const Snapshot& snapshot)
+{
+    std::vector<const Snapshot*> members{&snapshot};
+    if (snapshot.cluster) {
+        for (const Snapshot& other : snapshot.cluster->others)
+            members.push_back(&other);
+    }
+    std::ranges::stable_sort(members, naturalLess,
+                             [](const Snapshot* member) -> std::string_view { return member->machine.name; });
+    return members;
+}
+
+std::vector<Finding> allFindings(const Snapshot& snapshot)
+{
+    std::vector<Finding> findings = snapshot.findings;
+    if (!snapshot.cluster)
+        return findings;
+    for (const Snapshot* member : membersOf(snapshot)) {
+        if (member != &snapshot)
+            findings.insert(findings.end(), member->findings.begin(), member->findings.end());
+    }
+    sortGravestFirst(findings);
+    return findings;
+}
+
+} // namespace lanemap

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "model/snapshot.h"
+
+// A Snapshot stays one machine. Where its sources tell of more, it carries the rest as a Cluster.
+namespace lanemap {
+
+struct Cluster {
+    /// Every machine but the snapshot's own, each with its own findings. None has a cluster.
+    std::vector<Snapshot> others;
+};
+
+/// The machines, whose names must differ, as one snapshot. The first stands at the top until diagnose() puts the worst
+/// there. One machine comes back as it is. The list must not be empty.
+Snapshot clusterOf(std::vector<Snapshot> machines);
+/// The reverse: each machine by itself, the snapshot's own first.
+std::vector<Snapshot> machinesOf(Snapshot snapshot);
+/// Each machine in the order of their names, without copying. The snapshot's own still carries the cluster.
+std::vector<const Snapshot*> membersOf(const Snapshot& snapshot);
+/// The findings about all machines, gravest first. Each names its machine if there is more than one.
+std::vector<Finding> allFindings(const Snapshot& snapshot);
+
+} // namespace lanemap
