@@ -141,8 +141,8 @@ std::size_t Document::lineOf(const Source& source) const
 void Document::fail(std::size_t line, std::string_view cause) const
 {
     constexpr std::size_t longestCause = 400;
-    throw InputError(fmt::format("{}:{}: {}", m_name, sourceAt(line).line, printable(cause.substr(0, longestCause))),
-                     line);
+    const std::string shown = printable(cause.substr(0, longestCause));
+    throw InputError(fmt::format("{}:{}: {}", m_name, sourceAt(line).line, shown), line, shown);
 }
 
 } // namespace lanemap

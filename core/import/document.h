@@ -33,8 +33,12 @@ struct PastedCommand {
 /// An Error that knows its line.
 class InputError : public Error {
 public:
-    InputError(const std::string& message, std::size_t at) : Error(message), line(at) {}
+    InputError(const std::string& message, std::size_t at, std::string why = {})
+        : Error(message), line(at), cause(why.empty() ? message : std::move(why))
+    {
+    }
     std::size_t line;
+    std::string cause; ///< the message without the file and line
 };
 
 /// A paste, cleaned once for every reader, as lines that are indexed from 0.

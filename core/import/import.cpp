@@ -40,8 +40,7 @@ std::vector<ReaderOutput> readAround(const Reader& reader, Document& document, s
             return reader.read(document);
         } catch (const InputError& error) {
             line = error.line;
-            cause = std::string_view(error.what()).substr(document.name().size());
-            cause.erase(0, cause.find(' ') + 1);
+            cause = error.cause;
         } catch (const Error& error) {
             line = lastClaimed();
             cause = printable(error.what());
@@ -101,15 +100,17 @@ Snapshot mergeOutputs(const Document& document, std::vector<Output> outputs)
     // Each merge takes time in proportion to the machine, so their product is bounded too.
     constexpr std::size_t mostWork = 400'000;
     std::ranges::stable_sort(outputs, {}, vaguenessOf);
-    Snapshot snapshot = std::move(outputs.front().reading.snapshot);
+    outputs.front().reading.snapshot.machine.origin = MachineOrigin::Imported;
+    MachineMerger merger(std::move(outputs.front().reading.snapshot));
     std::size_t work = 0;
     for (auto output = outputs.begin() + 1; output != outputs.end(); ++output) {
-        work += snapshot.machine.nodes().size() + snapshot.machine.links().size() + snapshot.machine.pairs.size() / 16;
+        const Machine& machine = merger.machine();
+        work += machine.nodes().size() + machine.links().size() + machine.pairs.size() / 16;
         if (work > mostWork)
             document.fail(output->reading.line, "too many outputs about a machine of this size; split the file");
-        absorb(snapshot, std::move(output->reading.snapshot));
+        merger.absorb(std::move(output->reading.snapshot));
     }
-    return snapshot;
+    return std::move(merger).finish();
 }
 
 /// Measurements and notices follow the text, whatever order they were merged in.
@@ -191,14 +192,13 @@ Snapshot importText(std::string_view bytes, const std::string& name)
     const std::string host = promptHost(document, outputs);
 
     Snapshot snapshot = mergeOutputs(document, std::move(outputs));
-    snapshot.machine.origin = MachineOrigin::Imported;
     if (snapshot.machine.name.empty())
         snapshot.machine.name = host;
     std::ranges::move(skipped, std::back_inserter(snapshot.notices));
     std::ranges::move(unreadStretches(document), std::back_inserter(snapshot.notices));
     noteAssumedNumbers(snapshot);
     restoreOrder(snapshot);
-    finishMerging(snapshot);
+    dropRepeatedNotices(snapshot.notices);
     suggestCommands(snapshot);
     return snapshot;
 }
@@ -214,9 +214,11 @@ void mergeInto(Snapshot& snapshot, Snapshot other)
             measurement.run += " of " + measurement.source.file;
     }
     // A failure halfway must leave the open machine as it was.
-    Snapshot merged = snapshot;
-    absorb(merged, std::move(other));
-    finishMerging(merged);
+    MachineMerger merger(snapshot);
+    dropSuggestions(other);
+    merger.absorb(std::move(other));
+    Snapshot merged = std::move(merger).finish();
+    dropRepeatedNotices(merged.notices);
     suggestCommands(merged);
     snapshot = std::move(merged);
 }

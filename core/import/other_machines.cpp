@@ -18,8 +18,9 @@ void dropOtherHosts(const Document& document, std::vector<Output>& outputs, std:
     const auto hostOf = [&](const Output& output) {
         const PastedCommand* command = document.commandAt(output.reading.line);
         const auto& measurements = output.reading.snapshot.measurements;
-        const bool network
-            = std::ranges::any_of(measurements, [](const Measurement& one) { return one.test >= TestKind::RdmaWrite; });
+        const bool network = std::ranges::any_of(measurements, [](const Measurement& one) {
+            return isRdma(one.test) || one.test == TestKind::Mpi || isCollective(one.test);
+        });
         return command && !network ? command->host : std::string();
     };
     std::map<const Reader*, std::string> firstHosts;

@@ -124,15 +124,18 @@ std::vector<Notice> unreadStretches(const Document& document)
     return notices;
 }
 
+void dropSuggestions(Snapshot& snapshot)
+{
+    if (snapshot.machine.origin == MachineOrigin::Imported)
+        std::erase_if(snapshot.notices, [](const Notice& notice) { return notice.kind == NoticeKind::Suggestion; });
+}
+
 void suggestCommands(Snapshot& snapshot)
 {
     constexpr std::size_t mostSuggested = 2;
-    if (snapshot.machine.origin != MachineOrigin::Imported) {
-        std::erase_if(snapshot.notices,
-                      [](const Notice& notice) { return notice.text.starts_with("the output of `"); });
+    if (snapshot.machine.origin != MachineOrigin::Imported)
         return;
-    }
-    std::erase_if(snapshot.notices, [](const Notice& notice) { return notice.kind == NoticeKind::Suggestion; });
+    dropSuggestions(snapshot);
     std::vector<std::string> wanted = missingOutputs(snapshot);
     wanted.resize(std::min(wanted.size(), mostSuggested));
     for (const std::string& text : wanted)

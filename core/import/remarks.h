@@ -15,6 +15,9 @@ std::vector<Notice> unreadStretches(const Document& document);
 /// Says which commands would add most to an imported machine, in place of any earlier suggestion.
 void suggestCommands(Snapshot& snapshot);
 
+/// Takes back what suggestCommands() said.
+void dropSuggestions(Snapshot& snapshot);
+
 /// The message for a text that holds no known format.
 std::string nothingRecognised(const Document& document);
 

@@ -61,13 +61,11 @@ void Combiner::contradict(std::string_view what, std::string_view kept, std::str
     if (++m_contradictions > mostReported)
         return;
     const std::string origin = toString(keptFrom);
-    // "{}" stands for the devices, whose names are not final yet.
-    m_notices.push_back(
-        {NoticeKind::Contradiction,
-         fmt::format("{}{} is {} here, but {} in {}, which was kept{}", what, about.empty() ? "" : " of {}", dropped,
-                     kept, origin.empty() ? "another source" : origin,
-                     m_contradictions == mostReported ? "; further differences are not listed" : ""),
-         droppedFrom, std::move(about)});
+    m_found.push_back({fmt::format("{}{}", what, about.empty() ? "" : " of "), std::move(about),
+                       fmt::format(" is {} here, but {} in {}, which was kept{}", dropped, kept,
+                                   origin.empty() ? "another source" : origin,
+                                   m_contradictions == mostReported ? "; further differences are not listed" : ""),
+                       droppedFrom});
 }
 
 /// With no `what`, a difference is one of wording or of the moment, and goes unreported.

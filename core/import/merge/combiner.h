@@ -5,11 +5,19 @@
 
 namespace lanemap {
 
+/// Two sources disagree. It is worded at the end, since merging renames devices.
+struct Contradiction {
+    std::string beforeNames;
+    std::vector<NodeId> about;
+    std::string afterNames;
+    Source source;
+};
+
 /// Adds what a second source says of a thing to what is held already, and records where the two disagree.
 class Combiner {
 public:
     /// With `heldIsLive`, no figure of the held machine is ever replaced.
-    Combiner(std::vector<Notice>& notices, bool heldIsLive) : m_notices(notices), m_heldIsLive(heldIsLive) {}
+    Combiner(std::vector<Contradiction>& found, bool heldIsLive) : m_found(found), m_heldIsLive(heldIsLive) {}
 
     /// All but the graph and the pairs.
     void combine(Machine& held, const Machine& other);
@@ -28,7 +36,7 @@ private:
     void combine(Facts& held, const Facts& other, const std::vector<NodeId>& about);
     void combine(std::vector<Port>& held, const std::vector<Port>& other, const NodeId& hca);
 
-    std::vector<Notice>& m_notices;
+    std::vector<Contradiction>& m_found;
     bool m_heldIsLive;
     int m_contradictions = 0;
 };

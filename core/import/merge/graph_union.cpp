@@ -121,13 +121,14 @@ private:
 
     void addUplinks()
     {
+        constexpr int betterThanAnyImport = 10;
         std::vector<std::pair<int, const Link*>> candidates;
         for (const Machine* source : {&m_held, &m_other}) {
             for (const Link& link : source->links()) {
                 const int quality = isUplink(link) ? uplinkQuality(*source, &link) : -1;
                 const bool live = quality > 0 && source == &m_held && m_held.origin != MachineOrigin::Imported;
                 if (quality >= 0)
-                    candidates.emplace_back(live ? 10 : quality, &link);
+                    candidates.emplace_back(live ? betterThanAnyImport : quality, &link);
             }
         }
         std::ranges::stable_sort(candidates, std::greater(), [](const auto& candidate) { return candidate.first; });

@@ -16,6 +16,25 @@
 namespace lanemap {
 namespace {
 
+const char* idPrefixOf(NodeKind kind)
+{
+    switch (kind) {
+    case NodeKind::Package:
+        return "cpu";
+    case NodeKind::HostBridge:
+        return "bridge";
+    case NodeKind::PcieSwitch:
+        return "switch";
+    case NodeKind::Numa:
+    case NodeKind::Gpu:
+    case NodeKind::Hca:
+    case NodeKind::NvSwitch:
+    case NodeKind::Device:
+        break;
+    }
+    return spellingOf(kind);
+}
+
 /// Hands out ids that neither machine uses.
 class FreshIds {
 public:
@@ -23,9 +42,8 @@ public:
 
     NodeId next(NodeKind kind)
     {
-        constexpr std::array prefixes{"cpu", "numa", "bridge", "switch", "gpu", "hca", "nvswitch", "device"};
         while (true) {
-            NodeId id(prefixes.at(static_cast<std::size_t>(kind)) + std::to_string(m_used[kind]++));
+            NodeId id(idPrefixOf(kind) + std::to_string(m_used[kind]++));
             if (!m_first.findNode(id) && !m_second.findNode(id))
                 return id;
         }
@@ -77,22 +95,22 @@ void alignIds(Snapshot& snapshot, Snapshot& other, std::map<NodeId, NodeId> name
 }
 
 /// One source that lists every GPU, and another that has more.
-void reportExtraGpus(Snapshot& snapshot, const Machine& complete, const Machine& other)
+void reportExtraGpus(const Machine& complete, const Machine& other, std::vector<Contradiction>& found)
 {
     const auto listed = complete.nodesOf(NodeKind::Gpu);
     // A benchmark sees only the GPUs that it is shown.
     if (listed.empty() || !listsEveryGpu(complete) || listed.front()->facts.holds(fact::numberAssumed))
         return;
-    Notice notice{.kind = NoticeKind::Contradiction};
+    Contradiction extra{.beforeNames = "this lists ",
+                        .afterNames = fmt::format(", which {} does not", toString(listed.front()->source))};
     for (const Node* gpu : other.nodesOf(NodeKind::Gpu)) {
         if (!complete.findNode(gpu->id) && gpu->vendor == listed.front()->vendor) {
-            notice.nodes.push_back(gpu->id);
-            notice.source = gpu->source;
+            extra.about.push_back(gpu->id);
+            extra.source = gpu->source;
         }
     }
-    notice.text = fmt::format("this lists {{}}, which {} does not", toString(listed.front()->source));
-    if (!notice.nodes.empty())
-        snapshot.notices.push_back(std::move(notice));
+    if (!extra.about.empty())
+        found.push_back(std::move(extra));
 }
 
 /// Sets the distances that one source states against the tree that the other has seen.
@@ -143,8 +161,9 @@ void dropDoubtfulNumbers(Machine& machine)
 void detach(Measurement& measurement, const Machine& machine, const std::set<NodeId>& devices)
 {
     std::vector<std::string> ends;
-    const auto forget = [&](NodeId& end, const std::string& host, fact::Text memory) {
-        if (!host.empty() || !devices.contains(end))
+    const TestEnds before = endsOf(measurement);
+    const auto forget = [&](NodeId& end, const Endpoint& known, fact::Text memory) {
+        if (!devices.contains(known.localNode()))
             return;
         const Node& device = machine.node(end);
         ends.push_back(device.pci ? toString(*device.pci) : fmt::format("device {}", device.index.value_or(0)));
@@ -153,8 +172,8 @@ void detach(Measurement& measurement, const Machine& machine, const std::set<Nod
             measurement.facts.set(fact::deviceModel, device.model, device.source);
         end = {};
     };
-    forget(measurement.from, measurement.fromHost, fact::fromMemory);
-    forget(measurement.to, measurement.toHost, fact::toMemory);
+    forget(measurement.from, before.from, fact::fromMemory);
+    forget(measurement.to, before.to, fact::toMemory);
     // With their ends gone, only the run's name keeps the cells of a matrix apart.
     if (!ends.empty() && (devices.size() > 1))
         measurement.run += ", " + join(ends, " to ");
@@ -198,8 +217,9 @@ void setApart(Snapshot& snapshot, const std::vector<NodeId>& devices)
     pruneEmptyGuesses(machine);
 }
 
-void absorb(Snapshot& snapshot, Snapshot other)
+void MachineMerger::absorb(Snapshot other)
 {
+    Snapshot& snapshot = m_snapshot;
     Matching matching = matchDevices(snapshot.machine, other.machine);
     reportLoose(snapshot, matching.looseInFirst);
     reportLoose(other, matching.looseInSecond);
@@ -210,10 +230,11 @@ void absorb(Snapshot& snapshot, Snapshot other)
 
     std::ranges::move(other.notices, std::back_inserter(snapshot.notices));
     std::ranges::move(matching.notices, std::back_inserter(snapshot.notices));
-    reportExtraGpus(snapshot, snapshot.machine, other.machine);
-    reportExtraGpus(snapshot, other.machine, snapshot.machine);
+    std::vector<Contradiction> found;
+    reportExtraGpus(snapshot.machine, other.machine, found);
+    reportExtraGpus(other.machine, snapshot.machine, found);
 
-    Combiner combiner(snapshot.notices, snapshot.machine.origin != MachineOrigin::Imported);
+    Combiner combiner(found, snapshot.machine.origin != MachineOrigin::Imported);
     checkStatedDistances(snapshot.machine, other.machine, combiner);
     checkStatedDistances(other.machine, snapshot.machine, combiner);
     combiner.combine(snapshot.machine, other.machine);
@@ -221,26 +242,34 @@ void absorb(Snapshot& snapshot, Snapshot other)
     dropDoubtfulNumbers(snapshot.machine);
     for (Measurement& measurement : other.measurements)
         snapshot.add(std::move(measurement));
+    for (Contradiction& contradiction : found) {
+        snapshot.notices.push_back({NoticeKind::Contradiction, {}, contradiction.source, contradiction.about});
+        m_unworded.emplace(snapshot.notices.size() - 1, std::move(contradiction));
+    }
 }
 
-void finishMerging(Snapshot& snapshot)
+Snapshot MachineMerger::finish() &&
 {
-    if (snapshot.machine.origin == MachineOrigin::Imported)
-        canonicalise(snapshot);
+    if (m_snapshot.machine.origin == MachineOrigin::Imported)
+        canonicalise(m_snapshot);
+    for (const auto& [position, contradiction] : m_unworded) {
+        Notice& notice = m_snapshot.notices[position];
+        const bool setApartSince = notice.nodes.empty() && !contradiction.about.empty();
+        notice.text = contradiction.beforeNames
+            + (setApartSince ? "a device" : displayNames(m_snapshot.machine, notice.nodes)) + contradiction.afterNames;
+    }
+    return std::move(m_snapshot);
+}
 
+void dropRepeatedNotices(std::vector<Notice>& notices)
+{
     std::set<std::string> said;
-    std::vector<Notice> notices;
-    for (Notice& notice : snapshot.notices) {
-        if (const std::size_t gap = notice.text.find("{}");
-            gap != std::string::npos && notice.kind == NoticeKind::Contradiction)
-            notice.text.replace(gap, 2,
-                                notice.nodes.empty() ? "a device" : displayNames(snapshot.machine, notice.nodes));
+    for (Notice& notice : std::exchange(notices, {})) {
         // An assumption is said once, however many runs rest on it.
         const std::string place = notice.kind == NoticeKind::Assumed ? notice.source.reader : toString(notice.source);
         if (said.insert(place + '\n' + notice.text).second)
             notices.push_back(std::move(notice));
     }
-    snapshot.notices = std::move(notices);
 }
 
 } // namespace lanemap

@@ -1,15 +1,27 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "model/snapshot.h"
+#include "import/merge/combiner.h"
 
 namespace lanemap {
 
-/// Adds another source to the snapshot. Ids stay provisional until finishMerging().
-void absorb(Snapshot& snapshot, Snapshot other);
+/// Unites sources about one machine. Each costs time in proportion to itself and the machine's graph.
+class MachineMerger {
+public:
+    explicit MachineMerger(Snapshot first) : m_snapshot(std::move(first)) {}
 
-/// Gives an imported machine its public ids, and words the notices that name devices.
-void finishMerging(Snapshot& snapshot);
+    void absorb(Snapshot other);
+    /// Its ids are provisional.
+    const Machine& machine() const { return m_snapshot.machine; }
+    /// Gives an imported machine its public ids, and words the notices that name devices.
+    Snapshot finish() &&;
+
+private:
+    Snapshot m_snapshot;
+    std::map<std::size_t, Contradiction> m_unworded; ///< by the position of the notice, which follows every renaming
+};
+
+void dropRepeatedNotices(std::vector<Notice>& notices);
 
 /// Takes devices that cannot be identified out of the machine. Their measurements stay, as runs with unknown ends, and
 /// so does the state of their links, on plain devices.
