@@ -85,6 +85,29 @@ std::string rateText(std::optional<Rate> rate)
     return rate ? toString(*rate) : "";
 }
 
+const char* kindTitle(NodeKind kind)
+{
+    switch (kind) {
+    case NodeKind::Package:
+        return "CPU package";
+    case NodeKind::Numa:
+        return "NUMA node";
+    case NodeKind::HostBridge:
+        return "PCIe host bridge";
+    case NodeKind::PcieSwitch:
+        return "PCIe switch";
+    case NodeKind::Gpu:
+        return "GPU";
+    case NodeKind::Hca:
+        return "RDMA adapter";
+    case NodeKind::NvSwitch:
+        return "NVSwitch";
+    case NodeKind::Device:
+        return "PCIe device";
+    }
+    return "";
+}
+
 void addPortRows(RowList& rows, const Port& port)
 {
     const std::string name = fmt::format("Port {}", port.number);
@@ -117,10 +140,8 @@ Inspection inspect(const Machine& machine)
 
 Inspection inspect(const Machine& machine, const Node& node)
 {
-    constexpr std::array kinds{"CPU package", "NUMA node",    "PCIe host bridge", "PCIe switch",
-                               "GPU",         "RDMA adapter", "NVSwitch",         "PCIe device"};
     RowList rows(displayName(node), node.source);
-    rows.add("Kind", kinds.at(static_cast<std::size_t>(node.kind)));
+    rows.add("Kind", kindTitle(node.kind));
     rows.add("Certainty",
              node.placeholder    ? "stands for whatever is there"
                  : node.inferred ? "inferred, not seen"

@@ -14,15 +14,17 @@ namespace lanemap {
 namespace {
 
 using AlikeResults = std::vector<const PlacedResult*>;
+/// Labels, held as ids for their natural order, each with its number if it is a GPU.
+using Ends = std::map<NodeId, std::optional<int>>;
 
 /// "GPU2 and GPU3", "GPUs 0-1,4-7", "10 HCAs"
-std::string listDevices(const std::set<NodeId>& labels, std::string_view noun)
+std::string listDevices(const Ends& labels, std::string_view noun)
 {
     std::vector<std::string> names;
     std::vector<int> numbers;
-    for (const NodeId& label : labels) {
+    for (const auto& [label, number] : labels) {
         names.push_back(label.text());
-        if (const auto number = label.text().starts_with("GPU") ? parseInt(label.text().substr(3)) : std::nullopt)
+        if (number)
             numbers.push_back(*number);
     }
     if (names.size() <= 2)
@@ -31,13 +33,13 @@ std::string listDevices(const std::set<NodeId>& labels, std::string_view noun)
     return list.empty() || list.size() > 16 ? countOf(names.size(), noun) : "GPUs " + list;
 }
 
-std::string whereText(const HeatmapKey& key, const AlikeResults& alike)
+std::string whereText(const Machine& machine, const HeatmapKey& key, const AlikeResults& alike)
 {
-    std::set<NodeId> rows;
-    std::set<NodeId> columns;
+    Ends rows;
+    Ends columns;
     for (const PlacedResult* placed : alike) {
-        rows.emplace(placed->row.label);
-        columns.emplace(placed->column.label);
+        rows.emplace(placed->row.label, gpuNumberOf(machine, placed->row.node));
+        columns.emplace(placed->column.label, gpuNumberOf(machine, placed->column.node));
     }
     const std::string& row = alike.front()->row.label;
     const std::string& column = alike.front()->column.label;
@@ -80,7 +82,8 @@ template <class Value> std::pair<double, double> extremesOf(const AlikeResults& 
 RateLine lineOf(const Machine& machine, const HeatmapKey& key, const AlikeResults& alike, bool markOrigin)
 {
     const Measurement& first = *alike.front()->measurement;
-    RateLine line{.test = heatmapTitle(key), .where = whereText(key, alike), .flagged = alike.front()->flagged};
+    RateLine line{
+        .test = heatmapTitle(key), .where = whereText(machine, key, alike), .flagged = alike.front()->flagged};
     std::vector<std::string> remarks = caveatsOf(first);
     if (!markOrigin)
         std::erase(remarks, nameOf(first.origin));

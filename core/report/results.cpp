@@ -2,6 +2,7 @@
 #include "report/results.h"
 
 #include "model/fact_keys.h"
+#include "report/wording.h"
 
 #include <fmt/format.h>
 
@@ -10,16 +11,17 @@
 namespace lanemap {
 namespace {
 
-bool isLocalKind(const Machine& machine, const NodeId& id, const std::string& host, NodeKind kind)
+bool isLocalKind(const Machine& machine, const Endpoint& end, NodeKind kind)
 {
-    const Node* node = host.empty() ? machine.findNode(id) : nullptr;
+    const Node* node = machine.findNode(end.localNode());
     return node && node->kind == kind;
 }
 
 HeatmapKind heatmapKindOf(const Machine& machine, const TestCase& test)
 {
-    const bool fromGpu = isLocalKind(machine, test.from, test.fromHost, NodeKind::Gpu);
-    const bool toGpu = isLocalKind(machine, test.to, test.toHost, NodeKind::Gpu);
+    const TestEnds ends = endsOf(test);
+    const bool fromGpu = isLocalKind(machine, ends.from, NodeKind::Gpu);
+    const bool toGpu = isLocalKind(machine, ends.to, NodeKind::Gpu);
     if (isRdma(test.test))
         return fromGpu && toGpu ? HeatmapKind::Other : fromGpu || toGpu ? HeatmapKind::GpuHca : HeatmapKind::HcaHca;
     if (isHostCopy(test.test))
@@ -33,29 +35,28 @@ HeatmapKind heatmapKindOf(const Machine& machine, const TestCase& test)
     return HeatmapKind::Other;
 }
 
-HeatmapHeading headingOf(const Machine& machine, const NodeId& id, const std::string& host, const char* unknown)
+HeatmapHeading headingOf(const Machine& machine, const Endpoint& end, const char* unknown)
 {
-    if (!host.empty())
-        return {.label = id.empty() ? host : fmt::format("{} on {}", id.text(), host)};
-    if (id.empty())
+    if (!end.isLocal())
+        return {.label = end.node.empty() ? end.host : fmt::format("{} on {}", end.node.text(), end.host)};
+    if (end.node.empty())
         return {.label = unknown};
-    return {id, displayNames(machine, {id})};
+    return {end.node, displayNames(machine, {end.node})};
 }
 
 HeatmapHeading hcaHeading(const Machine& machine, const TestCase& test, bool receiving)
 {
-    const std::string& host = receiving ? test.toHost : test.fromHost;
+    const Endpoint end = receiving ? endsOf(test).to : endsOf(test).from;
     // A lone HCA is this machine's, whichever end that is.
-    if (test.via.empty() || (test.via.size() == 1 && !host.empty()))
-        return headingOf(machine, {}, host, "unknown HCA");
-    return headingOf(machine, receiving ? test.via.back() : test.via.front(), host, "unknown HCA");
+    const bool named = test.via.size() > 1 || end.isLocal();
+    return headingOf(machine, {end.host, named ? end.hca : NodeId()}, "unknown HCA");
 }
 
 std::string groupLabel(const Machine& machine, const Measurement& result)
 {
     std::vector<int> numbers;
     for (const NodeId& id : result.participants) {
-        if (const auto number = id.text().starts_with("gpu") ? parseInt(id.text().substr(3)) : std::nullopt)
+        if (const auto number = gpuNumberOf(machine, id))
             numbers.push_back(*number);
     }
     const auto ranks = result.facts.get(fact::ranks).value_or(0);
@@ -72,11 +73,12 @@ std::string groupLabel(const Machine& machine, const Measurement& result)
 std::pair<HeatmapHeading, HeatmapHeading> positionOf(const Machine& machine, const HeatmapKey& key,
                                                      const Measurement& result)
 {
-    const auto from = [&](const char* unknown) { return headingOf(machine, result.from, result.fromHost, unknown); };
-    const auto to = [&](const char* unknown) { return headingOf(machine, result.to, result.toHost, unknown); };
+    const TestEnds ends = endsOf(result);
+    const auto from = [&](const char* unknown) { return headingOf(machine, ends.from, unknown); };
+    const auto to = [&](const char* unknown) { return headingOf(machine, ends.to, unknown); };
     switch (key.kind) {
     case HeatmapKind::NumaGpu:
-        if (result.test == TestKind::DeviceToHost || isLocalKind(machine, result.from, result.fromHost, NodeKind::Gpu))
+        if (result.test == TestKind::DeviceToHost || isLocalKind(machine, ends.from, NodeKind::Gpu))
             return {to("host"), from("unknown GPU")};
         return {from("host"), to("unknown GPU")};
     case HeatmapKind::GpuGpu:
@@ -96,16 +98,16 @@ std::pair<HeatmapHeading, HeatmapHeading> positionOf(const Machine& machine, con
     }
     if (isCollective(result.test))
         return {{.label = groupLabel(machine, result)}, {.label = "bus bandwidth"}};
-    auto ends = std::pair(from("sender"), to("receiver"));
+    auto headings = std::pair(from("sender"), to("receiver"));
     if (!result.via.empty()) {
-        ends.first.label += " via " + result.via.front().text();
-        ends.second.label += " via " + result.via.back().text();
+        headings.first.label += " via " + ends.from.hca.text();
+        headings.second.label += " via " + ends.to.hca.text();
     }
-    return ends;
+    return headings;
 }
 
 /// Of several results for one cell, the highest in this order stands for it.
-auto standingOf(const PlacedResult& placed)
+auto claimToCell(const PlacedResult& placed)
 {
     const Measurement& result = *placed.measurement;
     const bool broken = result.status != Status::Ok && result.status != Status::Skipped;
@@ -138,7 +140,7 @@ HeatmapKey heatmapKeyOf(const Machine& machine, const TestCase& test, std::strin
     key.throughHost = key.kind == HeatmapKind::GpuGpu && test.test != TestKind::Local && test.peerAccess == false;
     key.pulled = test.test == TestKind::PeerToPeer && !test.driver.empty() && test.driver != test.from
         && (test.load != Load::FanIn || test.driver == test.to);
-    key.intoGpu = key.kind == HeatmapKind::GpuHca && isLocalKind(machine, test.to, test.toHost, NodeKind::Gpu);
+    key.intoGpu = key.kind == HeatmapKind::GpuHca && isLocalKind(machine, endsOf(test).to, NodeKind::Gpu);
     key.roundTrip = test.roundTrip;
     key.run = std::move(run);
     return key;
@@ -163,7 +165,7 @@ PlacedResults placeResults(const Snapshot& snapshot, const HeatmapKey* only)
         const auto flag = flags.find(result.id);
         PlacedResult placed{std::move(row), std::move(column), &result,
                             flag == flags.end() ? std::nullopt : std::optional(flag->second)};
-        if (!holder.measurement || standingOf(placed) > standingOf(holder))
+        if (!holder.measurement || claimToCell(placed) > claimToCell(holder))
             holder = std::move(placed);
     }
     PlacedResults results;

@@ -139,6 +139,12 @@ std::string shortModel(std::string_view model)
     return words.empty() ? std::string(trim(text)) : join(words, " ");
 }
 
+std::optional<int> gpuNumberOf(const Machine& machine, const NodeId& id)
+{
+    const Node* node = machine.findNode(id);
+    return node && node->index && gpuId(*node->index) == id ? node->index : std::nullopt;
+}
+
 std::string memoryText(const Node& node)
 {
     const auto bytes = node.facts.get(fact::memoryBytes);
@@ -187,9 +193,29 @@ std::string identifyNode(const Node& node)
 
 std::string noticeLabel(NoticeKind kind)
 {
-    constexpr std::array labels{"Read",   "Skipped",    "Assumed", "Conflict", "Missing",
-                                "To add", "Incomplete", "Stuck",   "Frozen"};
-    return labels.at(static_cast<std::size_t>(kind));
+    switch (kind) {
+    case NoticeKind::Read:
+        return "Read";
+    case NoticeKind::Skipped:
+        return "Skipped";
+    case NoticeKind::Assumed:
+        return "Assumed";
+    case NoticeKind::Contradiction:
+        return "Conflict";
+    case NoticeKind::Unavailable:
+        return "Missing";
+    case NoticeKind::Suggestion:
+        return "To add";
+    case NoticeKind::Incomplete:
+        return "Incomplete";
+    case NoticeKind::StuckProbe:
+        return "Stuck";
+    case NoticeKind::Frozen:
+        return "Frozen";
+    case NoticeKind::Unread:
+        return "Unread";
+    }
+    return {};
 }
 
 std::string suspectsText(const Machine& machine, const Finding& finding)

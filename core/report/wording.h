@@ -19,6 +19,8 @@ std::string machineTitle(const Machine& machine);
 std::vector<std::string> inventoryOf(const Machine& machine);
 /// Without the maker's name and trade marks: "Xeon Gold 6148".
 std::string shortModel(std::string_view model);
+/// The number in a GPU's name; nothing for any other node.
+std::optional<int> gpuNumberOf(const Machine& machine, const NodeId& id);
 /// "80 GiB"; empty if unknown.
 std::string memoryText(const Node& node);
 /// "200 Gb/s InfiniBand", "port down"

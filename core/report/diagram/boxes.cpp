@@ -17,21 +17,67 @@ constexpr double boxPadding = 8;
 
 std::pair<Ink, Ink> fillAndEdgeOf(NodeKind kind)
 {
-    constexpr std::array inks{std::pair(Ink::CpuFill, Ink::CpuEdge),       std::pair(Ink::MemoryFill, Ink::MemoryEdge),
-                              std::pair(Ink::MemoryFill, Ink::MemoryEdge), std::pair(Ink::SwitchFill, Ink::SwitchEdge),
-                              std::pair(Ink::GpuFill, Ink::GpuEdge),       std::pair(Ink::HcaFill, Ink::HcaEdge),
-                              std::pair(Ink::Background, Ink::FabricEdge), std::pair(Ink::Background, Ink::SwitchEdge)};
-    return inks.at(static_cast<std::size_t>(kind));
+    switch (kind) {
+    case NodeKind::Package:
+        return {Ink::CpuFill, Ink::CpuEdge};
+    case NodeKind::Numa:
+    case NodeKind::HostBridge:
+        return {Ink::MemoryFill, Ink::MemoryEdge};
+    case NodeKind::PcieSwitch:
+        return {Ink::SwitchFill, Ink::SwitchEdge};
+    case NodeKind::Gpu:
+        return {Ink::GpuFill, Ink::GpuEdge};
+    case NodeKind::Hca:
+        return {Ink::HcaFill, Ink::HcaEdge};
+    case NodeKind::NvSwitch:
+        return {Ink::Background, Ink::FabricEdge};
+    case NodeKind::Device:
+        return {Ink::Background, Ink::SwitchEdge};
+    }
+    return {};
+}
+
+Ink fillOf(Emphasis emphasis, Ink plain)
+{
+    switch (emphasis) {
+    case Emphasis::None:
+        return plain;
+    case Emphasis::Changed:
+        return Ink::ChangedFill;
+    case Emphasis::Warning:
+        return Ink::WarningFill;
+    case Emphasis::Fault:
+        return Ink::FaultFill;
+    }
+    return plain;
+}
+
+/// Empty for those that a GPU does not show.
+std::string_view gpuGaugeName(Gauge gauge)
+{
+    switch (gauge) {
+    case Gauge::In:
+        return "in";
+    case Gauge::Out:
+        return "out";
+    case Gauge::Peer:
+        return "peer";
+    case Gauge::Own:
+        return "own";
+    case Gauge::Rdma:
+    case Gauge::Memory:
+        return {};
+    }
+    return {};
 }
 
 RectShape frameOf(const DiagramBox& box)
 {
     const auto [fill, edge] = fillAndEdgeOf(box.kind);
-    const std::array fills{box.inferred ? Ink::Background : fill, Ink::ChangedFill, Ink::WarningFill, Ink::FaultFill};
     const double width = box.emphasis == Emphasis::None ? 1 : 2.5;
     return {box.rect,
             box.kind == NodeKind::Gpu || box.kind == NodeKind::Package ? 7.0 : 5.0,
-            fills.at(static_cast<std::size_t>(box.emphasis)),
+            fillOf(box.emphasis, box.inferred ? Ink::Background : fill),
             {inkOf(box.emphasis, edge), width, box.inferred ? 4.0 : 0, box.inferred ? 3.0 : 0}};
 }
 
@@ -119,11 +165,10 @@ void drawGpu(DiagramBox& box, const Node& gpu, const Gauges& gauges, const std::
     std::size_t row = 0;
     const auto nextBaseline = [&] { return rect.y + 51 + rowHeight * static_cast<double>(row++); };
     for (const auto& [gauge, reading] : gauges) {
-        if (row == mostRows || gauge > Gauge::Own)
-            break;
+        if (row == mostRows || gpuGaugeName(gauge).empty())
+            continue;
         const double y = nextBaseline();
-        write(std::array{"in", "out", "peer", "own"}.at(static_cast<std::size_t>(gauge)), y, 28, metric::smallText,
-              false, Ink::MutedText);
+        write(gpuGaugeName(gauge), y, 28, metric::smallText, false, Ink::MutedText);
         drawMeter(box.drawing, {left + 28, y - 7, 48, 7}, reading, readingInk(reading, Ink::Meter));
         box.drawing.emplace_back(TextShape{fitText(readingText(reading), 34, 11, true),
                                            {right, y},
@@ -222,9 +267,11 @@ Caption captionOf(const Machine& machine, const Node& node, const Gauges& gauges
         return {{node.placeholder ? "NVSwitch" : name}, {""}, 11, false};
     case NodeKind::Hca:
         return {{name}, hcaDetail(node, gauges)};
-    default:
-        return {{node.pci ? toString(*node.pci) : name}, {model}, metric::smallText, false};
+    case NodeKind::Gpu:
+    case NodeKind::Device:
+        break;
     }
+    return {{node.pci ? toString(*node.pci) : name}, {model}, metric::smallText, false};
 }
 
 void drawCaption(DiagramBox& box, Caption caption)

@@ -56,7 +56,17 @@ std::string pcieTagText(const Link& link)
 
 Ink inkOf(Emphasis emphasis, Ink plain)
 {
-    return std::array{plain, Ink::Changed, Ink::Warning, Ink::Fault}.at(static_cast<std::size_t>(emphasis));
+    switch (emphasis) {
+    case Emphasis::None:
+        return plain;
+    case Emphasis::Changed:
+        return Ink::Changed;
+    case Emphasis::Warning:
+        return Ink::Warning;
+    case Emphasis::Fault:
+        return Ink::Fault;
+    }
+    return plain;
 }
 
 double wireWidthFor(std::optional<Rate> rate)

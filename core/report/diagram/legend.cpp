@@ -72,9 +72,24 @@ std::vector<LegendEntry> rateEntries(const Readings& readings)
         entries.push_back({"in, out: from and to the host"});
     if (gauges.contains(Gauge::Peer))
         entries.push_back({"peer: to another GPU"});
-    if (!gauges.empty() && *gauges.begin() < Gauge::Memory)
+    if (gauges.size() > gauges.count(Gauge::Memory))
         entries.push_back({"full bar: as expected, or the fastest", {Ink::Meter, 6}});
     return entries;
+}
+
+Ink verdictInk(Verdict verdict)
+{
+    switch (verdict) {
+    case Verdict::Ok:
+        return Ink::Ok;
+    case Verdict::Warning:
+        return Ink::Warning;
+    case Verdict::Fault:
+        return Ink::Fault;
+    case Verdict::Unknown:
+        return Ink::MutedText;
+    }
+    return Ink::MutedText;
 }
 
 } // namespace
@@ -141,9 +156,7 @@ void layOutTitle(Canvas& canvas, double width)
         return;
     const std::string verdict = upperCase(nameOf(snapshot.verdict));
     const Rect badge{rect.x, rect.y + 27, textWidth(verdict, 11, true) + 14, 19};
-    drawing.emplace_back(RectShape{
-        badge, 4,
-        std::array{Ink::Ok, Ink::Warning, Ink::Fault, Ink::MutedText}.at(static_cast<std::size_t>(snapshot.verdict))});
+    drawing.emplace_back(RectShape{badge, 4, verdictInk(snapshot.verdict)});
     drawing.emplace_back(
         TextShape{verdict, {badge.centre().x, badge.y + 13.5}, 11, true, TextAlign::Centre, Ink::Background});
     const double room = width - badge.width - 8;

@@ -11,31 +11,21 @@ namespace {
 std::vector<std::pair<NodeId, Gauge>> gaugesFedBy(const Measurement& result)
 {
     if (isRdma(result.test) && !result.via.empty()) {
-        std::vector<std::pair<NodeId, Gauge>> gauges;
-        if (result.fromHost.empty())
-            gauges.emplace_back(result.via.front(), Gauge::Rdma);
-        if (result.toHost.empty())
-            gauges.emplace_back(result.via.back(), Gauge::Rdma);
-        return gauges;
+        const auto [from, to] = endsOf(result);
+        return {{from.localHca(), Gauge::Rdma}, {to.localHca(), Gauge::Rdma}};
     }
-    if (!result.fromHost.empty() || !result.toHost.empty())
+    if (!isLocal(result))
         return {};
-    switch (result.test) {
-    case TestKind::HostToDevice:
-        return {{result.to, Gauge::In}};
-    case TestKind::DeviceToHost:
-        return {{result.from, Gauge::Out}};
-    case TestKind::PeerToPeer:
-        return {{result.from, result.from == result.to ? Gauge::Own : Gauge::Peer}};
-    case TestKind::Local:
+    if (isHostCopy(result.test))
+        return {result.test == TestKind::HostToDevice ? std::pair(result.to, Gauge::In)
+                                                      : std::pair(result.from, Gauge::Out)};
+    if (result.test == TestKind::PeerToPeer && result.from != result.to)
+        return {{result.from, Gauge::Peer}};
+    if (result.test == TestKind::PeerToPeer || result.test == TestKind::Local)
         return {{result.from, Gauge::Own}};
-    case TestKind::Memory:
-        if (result.from == result.to)
-            return {{result.from, Gauge::Memory}};
-        return {};
-    default:
-        return {};
-    }
+    if (result.test == TestKind::Memory && result.from == result.to)
+        return {{result.from, Gauge::Memory}};
+    return {};
 }
 
 /// The highest in this order is shown.

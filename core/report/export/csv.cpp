@@ -106,8 +106,8 @@ std::string measurementsCsv(const Snapshot& snapshot)
                            fmt::to_string(result.sweep),
                            csvFigure(result.spread),
                            fmt::to_string(result.contended),
-                           result.fromHost,
-                           result.toHost,
+                           endsOf(result).from.host,
+                           endsOf(result).to.host,
                            result.run,
                            toString(result.source),
                            result.id.text(),
@@ -141,7 +141,7 @@ std::string heatmapCsv(const Heatmap& heatmap, bool asShare)
         if (cell.state != CellState::Measured)
             return cell.text;
         const std::string figure = csvFigure(asShare ? cell.share : cell.value);
-        return cell.text.starts_with('~') && !figure.empty() ? '~' + figure : figure;
+        return cell.predicted && !figure.empty() ? '~' + figure : figure;
     });
 }
 
@@ -155,7 +155,7 @@ std::string pathMatrixCsv(const PathMatrix& matrix)
 std::string sweepCsv(const SweepPlot& plot)
 {
     std::string text
-        = csvRecord({"curve", "bytes", plot.unit == "GB/s" ? "gb_per_s" : "latency_us", "expected_gb_per_s", "cliff"});
+        = csvRecord({"curve", "bytes", plot.timed ? "latency_us" : "gb_per_s", "expected_gb_per_s", "cliff"});
     for (const SweepCurve& curve : plot.curves) {
         for (const SweepPoint& point : curve.points)
             text += csvRecord({curve.label, std::to_string(point.bytes.count), csvFigure(point.value),

@@ -37,12 +37,32 @@ std::string dotColour(std::optional<Severity> alarm, Ink plain)
                                         Palette::Light))});
 }
 
+Ink dotFill(NodeKind kind)
+{
+    switch (kind) {
+    case NodeKind::Package:
+        return Ink::CpuFill;
+    case NodeKind::Numa:
+    case NodeKind::HostBridge:
+        return Ink::MemoryFill;
+    case NodeKind::PcieSwitch:
+        return Ink::SwitchFill;
+    case NodeKind::Gpu:
+        return Ink::GpuFill;
+    case NodeKind::Hca:
+        return Ink::HcaFill;
+    case NodeKind::NvSwitch:
+        return Ink::FabricFill;
+    case NodeKind::Device:
+        return Ink::Background;
+    }
+    return Ink::Background;
+}
+
 } // namespace
 
 std::string graphDot(const Snapshot& snapshot)
 {
-    constexpr std::array fills{Ink::CpuFill, Ink::MemoryFill, Ink::MemoryFill, Ink::SwitchFill,
-                               Ink::GpuFill, Ink::HcaFill,    Ink::FabricFill, Ink::Background};
     const Machine& machine = snapshot.machine;
     const AlarmMarks alarms = markAlarms(snapshot);
     std::string text
@@ -56,8 +76,8 @@ std::string graphDot(const Snapshot& snapshot)
             dotString({node.id.text()}), nameOf(node.kind),
             dotString({displayName(node), shortModel(node.model), node.pci ? toString(*node.pci) : "",
                        node.inferred ? "inferred" : "", alarm ? upperCase(nameOf(*alarm)) : ""}),
-            node.inferred ? ",dashed" : "", dotColour({}, fills.at(static_cast<std::size_t>(node.kind))),
-            dotColour(alarm, Ink::SwitchEdge), alarm ? 3 : 1);
+            node.inferred ? ",dashed" : "", dotColour({}, dotFill(node.kind)), dotColour(alarm, Ink::SwitchEdge),
+            alarm ? 3 : 1);
     }
     for (const Link& link : machine.links()) {
         const auto alarm = alarmOn(alarms.links, link.id);

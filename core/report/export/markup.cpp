@@ -77,7 +77,8 @@ std::string bulletList(const std::vector<std::string>& items)
 
 std::string stepMarkup(const std::string& step)
 {
-    return step.starts_with("$ ") ? element("pre", printable(step.substr(2))) : element("p", step);
+    const auto command = commandOf(step);
+    return command ? element("pre", printable(*command)) : element("p", step);
 }
 
 std::string tableMarkup(const std::vector<std::string>& headings, const std::vector<HtmlRow>& rows)

@@ -29,6 +29,19 @@ std::string pointList(const std::vector<Point>& points)
     return join(pairs, " ");
 }
 
+const char* anchorName(TextAlign align)
+{
+    switch (align) {
+    case TextAlign::Left:
+        return "start";
+    case TextAlign::Centre:
+        return "middle";
+    case TextAlign::Right:
+        return "end";
+    }
+    return "";
+}
+
 std::string titleElement(const std::string& tooltip)
 {
     return tooltip.empty() ? "" : "<title>" + escapeMarkup(tooltip) + "</title>";
@@ -98,11 +111,10 @@ void SvgWriter::draw(const Shape& shape)
         m_text += fmt::format("<{} points=\"{}\" {}/>\n", line->fill == Ink::None ? "polyline" : "polygon",
                               pointList(line->points), paint(line->fill, line->pen));
     } else if (const auto& text = std::get<TextShape>(shape); !text.text.empty()) {
-        constexpr std::array anchors{"start", "middle", "end"};
-        m_text += fmt::format(
-            "<text x=\"{}\" y=\"{}\" font-size=\"{}\"{} text-anchor=\"{}\" {}>{}</text>\n", hundredths(text.anchor.x),
-            hundredths(text.anchor.y), text.size, text.bold ? R"( font-weight="bold")" : "",
-            anchors.at(static_cast<std::size_t>(text.align)), paint(text.ink, {}), escapeMarkup(text.text));
+        m_text += fmt::format("<text x=\"{}\" y=\"{}\" font-size=\"{}\"{} text-anchor=\"{}\" {}>{}</text>\n",
+                              hundredths(text.anchor.x), hundredths(text.anchor.y), text.size,
+                              text.bold ? R"( font-weight="bold")" : "", anchorName(text.align), paint(text.ink, {}),
+                              escapeMarkup(text.text));
     }
 }
 

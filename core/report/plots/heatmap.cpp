@@ -123,7 +123,8 @@ HeatmapCell cellOf(const Machine& machine, const PlacedResult& placed)
         cell.state = CellState::Measured;
         cell.value = figureOf(result);
         cell.share = shareOf(result);
-        const std::string mark = result.origin == MeasurementOrigin::Predicted ? "~" : "";
+        cell.predicted = result.origin == MeasurementOrigin::Predicted;
+        const std::string mark = cell.predicted ? "~" : "";
         cell.text = mark + formatFigure(*cell.value);
         cell.shareText = cell.share ? mark + formatShare(*cell.share) : "?";
     } else {
@@ -312,24 +313,50 @@ PathMatrix buildPathMatrix(const Machine& machine)
 
 std::string explainPathClass(PathClass pathClass)
 {
-    constexpr std::array words{"the device itself",
-                               "over bonded NVLinks",
-                               "over xGMI",
-                               "through at most one PCIe switch",
-                               "through several PCIe switches",
-                               "through a PCIe host bridge",
-                               "between host bridges of one NUMA node",
-                               "between NUMA nodes or sockets",
-                               "not known"};
-    return words.at(static_cast<std::size_t>(pathClass));
+    switch (pathClass) {
+    case PathClass::Self:
+        return "the device itself";
+    case PathClass::NvLink:
+        return "over bonded NVLinks";
+    case PathClass::Xgmi:
+        return "over xGMI";
+    case PathClass::Pix:
+        return "through at most one PCIe switch";
+    case PathClass::Pxb:
+        return "through several PCIe switches";
+    case PathClass::Phb:
+        return "through a PCIe host bridge";
+    case PathClass::Node:
+        return "between host bridges of one NUMA node";
+    case PathClass::Sys:
+        return "between NUMA nodes or sockets";
+    case PathClass::Unknown:
+        return "not known";
+    }
+    return {};
 }
 
 std::optional<double> heatLevelOf(PathClass pathClass)
 {
-    if (pathClass == PathClass::Self || pathClass == PathClass::Unknown)
+    switch (pathClass) {
+    case PathClass::NvLink:
+    case PathClass::Xgmi:
+        return 1.0;
+    case PathClass::Pix:
+        return 0.78;
+    case PathClass::Pxb:
+        return 0.62;
+    case PathClass::Phb:
+        return 0.45;
+    case PathClass::Node:
+        return 0.28;
+    case PathClass::Sys:
+        return 0.08;
+    case PathClass::Self:
+    case PathClass::Unknown:
         return std::nullopt;
-    constexpr std::array levels{0.0, 1.0, 1.0, 0.78, 0.62, 0.45, 0.28, 0.08};
-    return levels.at(static_cast<std::size_t>(pathClass));
+    }
+    return std::nullopt;
 }
 
 } // namespace lanemap

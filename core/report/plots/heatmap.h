@@ -35,8 +35,9 @@ enum class CellState {
 
 struct HeatmapCell {
     CellState state = CellState::Blank;
-    std::optional<double> value;     ///< in the map's unit
-    std::optional<double> share;     ///< of the expected rate; 1 is all of it
+    std::optional<double> value; ///< in the map's unit
+    std::optional<double> share; ///< of the expected rate; 1 is all of it
+    bool predicted = false;
     bool offScale = false;           ///< a GPU's copy to itself: shown, but left uncoloured
     std::optional<Severity> flagged; ///< a fault or warning rests on this cell
     std::string text;                ///< "12.2", "skip", "FAIL"; empty if blank or untested

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "report/plots/sweep.h"
 
+#include "diagnose/policy.h"
 #include "report/results.h"
 #include "report/wording.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <unordered_set>
 
 namespace lanemap {
@@ -15,9 +17,10 @@ namespace {
 /// The points that a finding singles out. One that rests on a curve's end is about the link, not about a size.
 std::unordered_set<MeasurementId> cliffPoints(const Snapshot& snapshot)
 {
+    constexpr std::array aboutSizes{Rule::SweepCliff, Rule::SweepDip, Rule::OneOffDip, Rule::ProtocolSwitch};
     std::unordered_set<MeasurementId> points;
     for (const Finding& finding : snapshot.findings) {
-        if (contains(finding.rule, "cliff") || contains(finding.rule, "dip") || contains(finding.rule, "protocol"))
+        if (std::ranges::any_of(aboutSizes, [&](Rule rule) { return finding.rule == nameOf(rule); }))
             points.insert(finding.measurements.begin(), finding.measurements.end());
     }
     return points;
@@ -64,6 +67,7 @@ std::vector<SweepPlot> buildSweepPlots(const Snapshot& snapshot)
         const auto [test, timed] = kind;
         const char* what = isCollective(test) ? " bus bandwidth" : timed && test != TestKind::Latency ? " latency" : "";
         plot.title = fmt::format("{}{} by size", capitalised(testTitle(test)), what);
+        plot.timed = timed;
         plot.unit = timed ? "µs" : "GB/s";
         for (SweepCurve& curve : plot.curves)
             std::ranges::stable_sort(curve.points, {}, &SweepPoint::bytes);

@@ -25,6 +25,7 @@ struct SweepPlot {
     std::string title;
     std::string unit; ///< "GB/s", or "µs" for latencies
     std::vector<SweepCurve> curves;
+    bool timed = false;
 };
 
 /// A plot for each kind of test that was swept.
