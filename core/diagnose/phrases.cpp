@@ -44,8 +44,9 @@ std::string linkInWords(const Inquiry& inquiry, const Link& link)
         return "the root complex at " + below;
     if (link.kind == LinkKind::Pcie)
         return kind != NodeKind::PcieSwitch ? below + "'s own link" : "the link above " + below;
-    constexpr std::array kinds{"", "NVLink", "xGMI link", "C2C link", "socket link", "", "cable"};
-    return fmt::format("the {} between {} and {}", kinds.at(static_cast<std::size_t>(link.kind)), inquiry.name(link.a),
+    const std::string title = link.kind == LinkKind::Network ? "cable" : kindTitle(link.kind);
+    return fmt::format("the {}{} between {} and {}", title,
+                       link.kind == LinkKind::Xgmi || link.kind == LinkKind::C2c ? " link" : "", inquiry.name(link.a),
                        below);
 }
 
@@ -96,9 +97,10 @@ std::string testCommand(const TestCase& test)
     if (test.load == Load::Together || isCollective(test.test)) {
         add("--gpus", listOf(test.participants));
     } else {
-        add("--from", test.fromHost.empty() ? test.from.text() : "");
-        add("--via", test.fromHost == test.toHost ? listOf(test.via) : "");
-        add("--to", test.toHost.empty() ? test.to.text() : "");
+        const auto [from, to] = endsOf(test);
+        add("--from", from.localNode().text());
+        add("--via", from.host == to.host ? listOf(test.via) : "");
+        add("--to", to.localNode().text());
     }
     add("--load", test.load == Load::Alone || test.load == Load::Parallel ? "" : std::string(nameOf(test.load)));
     add("--engine", test.engine == CopyEngine::Kernel ? "kernel" : "");

@@ -10,19 +10,33 @@
 namespace lanemap {
 namespace {
 
-constexpr std::array<ThresholdInfo, 10> thresholdTable{{
-    {"slow_warning", 0.8},
-    {"slow_fault", 0.62},
-    {"sibling_warning", 0.82},
-    {"together_warning", 0.75},
-    {"memory_warning", 0.6},
-    {"peer_against_host", 0.6},
-    {"sweep_cliff", 0.5},
-    {"sweep_dip", 0.75},
-    {"error_growth", 5, 1e12},
-    {"memlock_mib", 256, 1e9},
-}};
-static_assert(thresholdTable.size() == static_cast<std::size_t>(Threshold::MemlockMebibytes) + 1);
+/// Past the last threshold, the name is empty.
+constexpr ThresholdInfo infoOf(Threshold threshold)
+{
+    switch (threshold) {
+    case Threshold::SlowWarning:
+        return {"slow_warning", 0.8};
+    case Threshold::SlowFault:
+        return {"slow_fault", 0.62};
+    case Threshold::SiblingWarning:
+        return {"sibling_warning", 0.82};
+    case Threshold::TogetherWarning:
+        return {"together_warning", 0.75};
+    case Threshold::MemoryWarning:
+        return {"memory_warning", 0.6};
+    case Threshold::PeerAgainstHost:
+        return {"peer_against_host", 0.6};
+    case Threshold::SweepCliff:
+        return {"sweep_cliff", 0.5};
+    case Threshold::SweepDip:
+        return {"sweep_dip", 0.75};
+    case Threshold::ErrorGrowth:
+        return {"error_growth", 5, 1e12};
+    case Threshold::MemlockMebibytes:
+        return {"memlock_mib", 256, 1e9};
+    }
+    return {};
+}
 
 bool namesDevice(const std::string& text, const Node& node)
 {
@@ -34,12 +48,18 @@ bool namesDevice(const std::string& text, const Node& node)
 
 std::span<const ThresholdInfo> thresholds()
 {
-    return thresholdTable;
+    static const std::vector<ThresholdInfo> table = [] {
+        std::vector<ThresholdInfo> rows;
+        while (!infoOf(static_cast<Threshold>(rows.size())).name.empty())
+            rows.push_back(infoOf(static_cast<Threshold>(rows.size())));
+        return rows;
+    }();
+    return table;
 }
 
 double thresholdOf(const Policy& policy, Threshold threshold)
 {
-    const ThresholdInfo& info = thresholdTable.at(static_cast<std::size_t>(threshold));
+    const ThresholdInfo info = infoOf(threshold);
     const auto chosen = policy.thresholds.find(std::string(info.name));
     return chosen == policy.thresholds.end() ? info.standard : chosen->second;
 }
@@ -47,7 +67,7 @@ double thresholdOf(const Policy& policy, Threshold threshold)
 std::vector<std::string> thresholdNames()
 {
     std::vector<std::string> names;
-    for (const ThresholdInfo& info : thresholdTable)
+    for (const ThresholdInfo& info : thresholds())
         names.emplace_back(info.name);
     return names;
 }
@@ -61,8 +81,8 @@ std::vector<std::string> ruleNames()
 void checkPolicy(const Policy& policy)
 {
     for (const auto& [name, value] : policy.thresholds) {
-        const auto* info = std::ranges::find(thresholdTable, name, &ThresholdInfo::name);
-        if (info == thresholdTable.end())
+        const auto info = std::ranges::find(thresholds(), name, &ThresholdInfo::name);
+        if (info == thresholds().end())
             throw Error(
                 fmt::format("there is no threshold '{}'; there are {}", printable(name), joinProse(thresholdNames())));
         if (!(value >= 0 && value <= info->most))

@@ -161,7 +161,7 @@ struct Workbench::State {
                 return false;
             Measurement skipped
                 = resultOf(test, Status::Skipped, "the machine went down during an earlier copy between these GPUs");
-            skipped.facts.set(fact::skipCause, "unsupported");
+            skipped.facts.set(choice::skipCause, SkipCause::Unsupported);
             snapshot.record(std::move(skipped));
             return true;
         });

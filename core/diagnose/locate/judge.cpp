@@ -13,24 +13,29 @@ constexpr double softwareAllowance = 0.6;
 
 // Other guests load a virtual machine's uplinks unseen: healthy cloud H100s have run at 77% of their usual rate.
 constexpr double guestAllowance = 0.85;
+/// Healthy siblings lie within this share of the fastest.
+constexpr double healthyScatter = 0.88;
+/// A path this near its own expectation is not slow, however well its siblings do.
+constexpr double nearExpectation = 0.9;
 
 /// Equal for paths that should run alike, if their devices are alike too.
 std::string kinOf(const Machine& machine, const Path& path)
 {
     const Measurement& test = path.test();
-    const auto kindAt = [&](const NodeId& end, FactKey<std::string> memory) {
+    const auto kindAt = [&](const NodeId& end, FactKey<MemoryKind> memory) {
         const Node* node = machine.findNode(end);
-        return node ? node->kind == NodeKind::Gpu : test.facts.get(memory) == "gpu";
+        return node ? node->kind == NodeKind::Gpu : test.facts.get(memory) == MemoryKind::Gpu;
     };
+    const auto [from, to] = endsOf(test);
     const std::array flags{test.duplex,
                            !test.to.empty() && test.driver == test.to,
                            test.peerAccess == false,
                            isLoopback(test),
-                           test.fromHost.empty(),
-                           test.toHost.empty(),
+                           from.isLocal(),
+                           to.isLocal(),
                            path.loose,
-                           kindAt(test.from, fact::fromMemory),
-                           kindAt(test.to, fact::toMemory),
+                           kindAt(test.from, choice::fromMemory),
+                           kindAt(test.to, choice::toMemory),
                            path.reading->route.crosses(LinkKind::Socket)};
     std::string key{static_cast<char>(test.test), static_cast<char>(test.engine)};
     for (const bool flag : flags)
@@ -70,7 +75,7 @@ public:
     {
         if (!m_healthy && m_several) {
             const Rate best = std::ranges::max(m_rates);
-            std::erase_if(m_rates, [&](Rate rate) { return rate < best * 0.88; });
+            std::erase_if(m_rates, [&](Rate rate) { return rate < best * healthyScatter; });
             m_healthy = upperMedian(m_rates);
         }
         return m_healthy;
@@ -100,7 +105,7 @@ public:
         if (!expected)
             return;
         path.reference = expected->typical;
-        const bool certain = !expected->assumed && !path.loose && !m_virtual && isWithinMachine(path);
+        const bool certain = !expected->assumed && !path.loose && !m_virtual && isLocal(path.test());
         // A pasted rate with nothing about its slot is as likely as not from a cloud.
         const bool mayBeGuest = m_virtual || (m_imported && expected->assumed);
         path.severity = severityOf(path.rate() / (expected->low / healthyShare * (mayBeGuest ? guestAllowance : 1)),
@@ -112,12 +117,12 @@ public:
         if (!healthy)
             return;
         const auto& expected = path.reading->expected;
-        const bool certain = (expected || isHostCopy(path.test().test)) && isWithinMachine(path);
+        const bool certain = (expected || isHostCopy(path.test().test)) && isLocal(path.test());
         Severity severity = severityOf(
             path.rate() / (*healthy * allowance * (m_virtual ? guestAllowance : 1) * (path.loose ? looseAllowance : 1)),
             m_siblingWarning, certain);
         // Siblings that do unusually well do not make this one slow.
-        if (expected && path.rate() >= expected->typical * std::max(0.9, m_siblingWarning))
+        if (expected && path.rate() >= expected->typical * std::max(nearExpectation, m_siblingWarning))
             severity = Severity::Note;
         const bool asGrave = severity == path.severity && path.slow() && !path.bySiblings && *healthy >= expected->low;
         if (severity > path.severity || asGrave || path.reference == Rate()) {
@@ -128,8 +133,6 @@ public:
     }
 
 private:
-    static bool isWithinMachine(const Path& path) { return path.test().fromHost.empty() && path.test().toHost.empty(); }
-
     Severity severityOf(double share, double warning, bool certain) const
     {
         if (share < m_fault && certain)

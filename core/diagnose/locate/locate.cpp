@@ -10,6 +10,12 @@ namespace lanemap {
 namespace {
 
 constexpr std::size_t mostPathsShown = 3;
+/// A lone figure above this share may be a moment's noise; no loss of lanes or of a generation leaves as much.
+constexpr double mildDip = 0.65;
+/// The other figure must be this near its reference to vouch for the same ends.
+constexpr double clearlyNormal = 0.92;
+/// Under this share of the card's best, the slot would have to be a step narrower or older.
+constexpr double aModeLower = 0.62;
 
 std::vector<NodeId> devicesOn(const Inquiry& inquiry, const std::vector<const Path*>& paths)
 {
@@ -54,9 +60,9 @@ bool isOneOff(const PathSurvey& survey, const std::vector<const Path*>& slow)
                                        || (twin.from == test.to && twin.to == test.from);
                                    return sameEnds && twin.peerAccess == test.peerAccess
                                        && std::ranges::is_permutation(twin.via, test.via) && !other.slow()
-                                       && other.reference > Rate() && other.share() > 0.92;
+                                       && other.reference > Rate() && other.share() > clearlyNormal;
                                })
-        && slow.front()->share() > 0.65;
+        && slow.front()->share() > mildDip;
 }
 
 /// With nothing known of the wiring, one slow partner may just be a pair that is wired differently.
@@ -147,7 +153,7 @@ void reportUnknownSlots(Inquiry& inquiry, const PathSurvey& survey)
         if (path.test().test != TestKind::HostToDevice || path.slow() || path.loose || !gpu
             || inquiry.hasAlarm(gpu->id))
             continue;
-        if (expected ? expected->assumed && path.rate() < expected->typical * 0.62
+        if (expected ? expected->assumed && path.rate() < expected->typical * aModeLower
                      : inquiry.machine.origin == MachineOrigin::Imported) {
             paths.push_back(&path);
             rates.push_back(path.rate());
@@ -202,7 +208,8 @@ void locateSlowLinks(Inquiry& inquiry)
             std::ranges::copy(blame.paths, std::back_inserter(dip ? dips : explanation.unexplained));
         return doubtful;
     });
-    reportBlames(inquiry, std::move(explanation.blames));
+    for (const SlowLinks& slow : groupBlames(inquiry, std::move(explanation.blames)))
+        reportSlowLinks(inquiry, slow);
     reportUnexplained(inquiry, survey, explanation.unexplained, std::move(dips));
     reportContended(inquiry, survey);
     reportUnknownSlots(inquiry, survey);

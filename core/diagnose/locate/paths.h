@@ -2,6 +2,7 @@
 #pragma once
 
 #include "diagnose/inquiry.h"
+#include "diagnose/locate/tomography.h"
 
 namespace lanemap {
 
@@ -17,17 +18,9 @@ struct Part {
     const Link* link = nullptr;
     const Node* device = nullptr;
 
-    /// The most that it was seen to carry in each direction: on a path at its normal rate, and on any.
-    std::array<Rate, 2> healthyRate;
-    std::array<Rate, 2> anyRate;
+    PartRecord record;
 
-    Rate fastest() const { return std::max(anyRate[0], anyRate[1]); }
     bool is(LinkKind linkKind) const { return link && link->kind == linkKind; }
-};
-
-struct Crossing {
-    std::size_t part = 0;
-    bool forward = true;
 };
 
 /// One transfer that ran alone, and how it compares.
@@ -43,7 +36,6 @@ struct Path {
     Rate rate() const { return reading->rate; }
     double share() const { return rate() / reference; }
     bool slow() const { return severity != Severity::Note; }
-    bool crosses(std::size_t part) const { return std::ranges::count(crossings, part, &Crossing::part) > 0; }
 };
 
 struct PathSurvey {
@@ -69,8 +61,27 @@ struct Explanation {
 };
 
 Explanation explainSlowPaths(const Inquiry& inquiry, const PathSurvey& survey);
-/// Turns blames into findings.
-void reportBlames(Inquiry& inquiry, std::vector<Blame> blames);
+/// Blames of one kind that make one finding, as when several GPUs each have a slow link of their own.
+struct SlowLinks {
+    std::vector<Blame> blames; ///< the parts of each likeliest first
+    std::vector<Rate> rates;   ///< one for each blame
+    Rate reference;
+    const Path* lead = nullptr; ///< the path that best shows the loss
+    Severity severity = Severity::Warning;
+    bool own = false; ///< a suspect belongs to one device alone
+    std::vector<NodeId> affected;
+    std::vector<TestCase> followUps;
+};
+
+std::vector<SlowLinks> groupBlames(const Inquiry& inquiry, std::vector<Blame> blames);
+/// Words the finding.
+void reportSlowLinks(Inquiry& inquiry, const SlowLinks& slow);
+std::vector<const Link*> linksOf(const Machine& machine, const Blame& blame);
+/// The paths that best show the loss: host copies before peer copies, and those before RDMA.
+std::vector<const Path*> leadingPaths(const Blame& blame);
+/// Whether a PCIe link's width and generation are known, and as designed.
+bool readsFull(const Inquiry& inquiry, const Link& link);
+
 /// Tests, not yet run, that cross some of the suspects and spare the others.
 std::vector<TestCase> separatingTests(const Inquiry& inquiry, const std::vector<const Link*>& suspects,
                                       const std::vector<NodeId>& affected, Rate slowRate);

@@ -7,6 +7,9 @@
 namespace lanemap {
 namespace {
 
+/// A test tells the suspects apart only if, when healthy, it is clearly faster than the slow path.
+constexpr double clearlyFaster = 1.35;
+
 TestCase uploadTo(const NodeId& memory, const NodeId& gpu)
 {
     return {.test = TestKind::HostToDevice, .from = memory, .to = gpu, .pinned = true};
@@ -82,7 +85,7 @@ std::vector<TestCase> separatingTests(const Inquiry& inquiry, const std::vector<
         for (const Link* suspect : suspects)
             crossed.push_back(route.crosses(suspect->id));
         const auto expected = inquiry.rates.expectAlone(test, route);
-        const bool fastEnough = !expected || expected->typical > slowRate * 1.35;
+        const bool fastEnough = !expected || expected->typical > slowRate * clearlyFaster;
         if (fastEnough && !tried.contains(cellKey(test)) && splits.insert(crossed).second)
             chosen.push_back(test);
     }

@@ -34,17 +34,17 @@ std::vector<const Reading*> readingsToJudge(const Inquiry& inquiry)
     }
     if (!anyDuplex)
         return chosen;
-    const auto endsOf = [](const Reading* reading) {
+    const auto wayOf = [](const Reading* reading) {
         const Measurement& test = *reading->measurement;
         return std::tuple<TestKind, std::string_view, std::string_view>(test.test, test.from.text(), test.to.text());
     };
-    std::set<decltype(endsOf(nullptr))> oneWay;
+    std::set<decltype(wayOf(nullptr))> oneWay;
     for (const Reading* reading : chosen) {
         if (!reading->measurement->duplex)
-            oneWay.insert(endsOf(reading));
+            oneWay.insert(wayOf(reading));
     }
     std::erase_if(chosen, [&](const Reading* reading) {
-        return reading->measurement->duplex && oneWay.contains(endsOf(reading));
+        return reading->measurement->duplex && oneWay.contains(wayOf(reading));
     });
     return chosen;
 }
@@ -87,28 +87,25 @@ private:
             if (device && (device->kind == NodeKind::Gpu || device->kind == NodeKind::Hca))
                 crossings.push_back({partFor(kind, nullptr, device), !sending});
         };
-        if (!hops.empty() && leadsToNvSwitch(m_machine, *hops.front().link)) {
+        if (std::ranges::any_of(hops, [&](const Hop& hop) { return leadsToNvSwitch(m_machine, *hop.link); })) {
             addDevice(Part::Kind::Fabric, test.from, true);
             addDevice(Part::Kind::Fabric, test.to, false);
             return crossings;
         }
         for (const Hop& hop : hops)
             crossings.push_back({partFor(Part::Kind::Link, hop.link, nullptr), hop.forward});
+        const auto [from, to] = endsOf(test);
         for (const bool sending : {true, false}) {
-            if (!(sending ? test.fromHost : test.toHost).empty())
+            const Endpoint& end = sending ? from : to;
+            if (!end.isLocal())
                 continue;
-            std::vector<NodeId> devices{sending ? test.from : test.to};
             if (!test.via.empty())
-                devices.push_back(sending ? test.via.front() : test.via.back());
-            if (!test.via.empty() && !isLoopback(test))
-                addDevice(Part::Kind::Port, devices.back(), sending);
-            else if (!test.via.empty())
-                addDevice(Part::Kind::Attachment, devices.back(), sending);
+                addDevice(isLoopback(test) ? Part::Kind::Attachment : Part::Kind::Port, end.hca, sending);
             // A peer copy of unknown route may take NVLink, and says nothing of the GPU's way to the host.
             const bool unknownWay = test.test == TestKind::PeerToPeer && test.peerAccess != false
-                && (!reading.expected || formOfEnd(devices.front()) >= GpuForm::Module);
-            if (std::ranges::none_of(hops, [&](const Hop& hop) { return hop.link->touches(devices.front()); }))
-                addDevice(unknownWay ? Part::Kind::Fabric : Part::Kind::Attachment, devices.front(), sending);
+                && (!reading.expected || isOnBoard(end.node));
+            if (std::ranges::none_of(hops, [&](const Hop& hop) { return hop.link->touches(end.node); }))
+                addDevice(unknownWay ? Part::Kind::Fabric : Part::Kind::Attachment, end.node, sending);
         }
         // An adapter whose own link is known needs no stand-in for it.
         std::erase_if(crossings, [&](const Crossing& crossing) {
@@ -119,19 +116,18 @@ private:
         return crossings;
     }
 
-    GpuForm formOfEnd(const NodeId& id) const
+    bool isOnBoard(const NodeId& id) const
     {
         const Node* node = m_machine.findNode(id);
-        return node ? formOf(*node) : GpuForm::Card;
+        return node && (formOf(*node) == GpuForm::Module || formOf(*node) == GpuForm::Superchip);
     }
 
     void prove(const Crossing& crossing, Rate rate, bool healthy)
     {
-        Part& part = m_survey.parts[crossing.part];
-        const std::size_t way = crossing.forward ? 1 : 0;
-        part.anyRate.at(way) = std::max(part.anyRate.at(way), rate);
+        Throughput& seen = m_survey.parts[crossing.part].record.way(crossing.forward);
+        seen.any = std::max(seen.any, rate);
         if (healthy)
-            part.healthyRate.at(way) = std::max(part.healthyRate.at(way), rate);
+            seen.healthy = std::max(seen.healthy, rate);
     }
 
     /// A link carries the sum of the copies that cross it at once, which tells two slow GPUs from one slow uplink.

@@ -42,10 +42,10 @@ std::vector<std::pair<NodeId, NodeId>> pciePeers(const Inquiry& inquiry)
     return peers;
 }
 
-std::optional<std::string> iommuModeOf(const Machine& machine, const NodeId& id)
+std::optional<IommuMode> iommuModeOf(const Machine& machine, const NodeId& id)
 {
-    const auto own = machine.node(id).facts.get(fact::iommuMode);
-    return own ? own : machine.facts.get(fact::iommuMode);
+    const auto own = machine.node(id).facts.get(choice::iommuMode);
+    return own ? own : machine.facts.get(choice::iommuMode);
 }
 
 /// Whether peer transfers over PCIe were measured, and all ran at a normal rate.
@@ -116,8 +116,8 @@ void acsRedirect(Inquiry& inquiry)
         const Route route = pcieRoute(machine, first, second);
         const bool throughCpu = passesRootComplex(machine, route);
         const auto iommuMode = iommuModeOf(machine, first);
-        const bool harmless
-            = inquiry.isVirtual() || (throughCpu && (runWell || iommuMode == "passthrough" || iommuMode == "off"));
+        const bool harmless = inquiry.isVirtual()
+            || (throughCpu && (runWell || iommuMode == IommuMode::Passthrough || iommuMode == IommuMode::Off));
         for (const Hop& hop : route.hops) {
             const auto redirects = hop.link->facts.get(fact::acsRedirect);
             if (!redirects && hop.link->port && inquiry.isLive() && !inquiry.isVirtual())
@@ -136,7 +136,8 @@ void acsRedirect(Inquiry& inquiry)
 
 void iommu(Inquiry& inquiry)
 {
-    const auto translated = [&](const NodeId& id) { return iommuModeOf(inquiry.machine, id) == "translating"; };
+    const auto translated
+        = [&](const NodeId& id) { return iommuModeOf(inquiry.machine, id) == IommuMode::Translating; };
     if (inquiry.isVirtual() || std::ranges::none_of(inquiry.gpus, translated, &Node::id))
         return;
     std::vector<NodeId> devices;

@@ -13,7 +13,7 @@ namespace {
 
 void writeStep(TextPage& page, const std::string& lead, const std::string& step)
 {
-    if (step.starts_with("$ "))
+    if (commandOf(step))
         page.line({{lead}, {step, Tone::Command}});
     else
         page.paragraph({lead}, {step});
