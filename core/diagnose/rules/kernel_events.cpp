@@ -1,105 +1,159 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// NVIDIA's Xid and SXid lines in the kernel log.
+// What logs and tools say has happened.
+#include "diagnose/events/event_words.h"
 #include "diagnose/rules/rules.h"
+#include "model/choices.h"
 
 namespace lanemap::rules {
 namespace {
 
-/// Most Xids are a program's own mistakes. These are the hardware's.
-std::string_view hardwareMeaningOfXid(int code)
+Rule ruleFor(const PlacedEvent& placed)
 {
-    switch (code) {
-    case 48:
-    case 95:
-    case 140:
-        return "an uncorrectable memory error";
-    case 62:
-        return "a halted microcontroller";
-    case 64:
-        return "a memory row that could not be remapped";
-    case 74:
-        return "an NVLink error";
-    case 79:
-        return "a fall off the bus";
-    case 119:
-    case 120:
-        return "a failure of the GPU's own processor";
-    default:
-        return {};
-    }
+    return parseEnum<Rule>(placed.meaning->rule).value_or(Rule::UnknownEvent);
 }
 
-/// "Xid 79, a fall off the bus", or empty where the line does not point at the hardware.
-std::string hardwareEventIn(std::string_view line)
+/// A log reaches back to the boot, and the device may have been reset since.
+bool movesDataNow(const Inquiry& inquiry, const Node* device)
 {
-    const std::size_t marker = line.find("): ");
-    if (marker == std::string_view::npos)
-        return {};
-    const std::string_view rest = line.substr(marker + 3);
-    const auto code = parseInt(rest.substr(0, rest.find(',')));
-    if (!code)
-        return {};
-    if (contains(line, "SXid"))
-        return contains(line, "Fatal") ? fmt::format("SXid {}, a fatal NVSwitch error", *code) : "";
-    const std::string_view meaning = hardwareMeaningOfXid(*code);
-    return meaning.empty() ? "" : fmt::format("Xid {}, {}", *code, meaning);
+    return device && std::ranges::any_of(inquiry.readings, [&](const Reading& reading) {
+               const Measurement& test = *reading.measurement;
+               // Nothing says whether a pasted result came before the failure or after it.
+               const bool later = test.origin != MeasurementOrigin::Imported;
+               return later
+                   && (test.from == device->id || test.to == device->id
+                       || std::ranges::any_of(reading.route.hops,
+                                              [&](const Hop& hop) { return hop.link->touches(device->id); }));
+           });
 }
 
-void judgeKernelEvents(Inquiry& inquiry, const std::string& log, const Node* device)
+/// Only a GPU that has started reports its performance state.
+bool answersNow(const Inquiry& inquiry, const PlacedEvent& placed)
 {
-    constexpr std::size_t mostQuoted = 3;
-    std::vector<std::string> events;
-    std::vector<std::string> grave;
-    std::vector<std::string> others;
-    for (const std::string_view line : split(log, '\n')) {
-        const std::string event = hardwareEventIn(line);
-        auto& quoted = event.empty() ? others : grave;
-        if (quoted.size() < mostQuoted)
-            quoted.emplace_back(line);
-        if (!event.empty())
-            appendOnce(events, event);
+    if (!placed.node || placed.node->facts.holds(fact::lost))
+        return false;
+    const auto& facts = placed.node->facts.entries();
+    const auto state = facts.find(fact::performanceState.name);
+    // A live reading is the latest, and a bug report asks the GPUs after it has copied the log.
+    return state != facts.end()
+        && (inquiry.isLive() || placed.event.earlierBoot
+            || (state->second.source.file == placed.event.source.file && placed.event.source.line > 0
+                && state->second.source.line > placed.event.source.line));
+}
+
+/// Whether a reader of benchmarks has made a result of the same lines, and a rule has spoken of that.
+bool isToldAlready(const Inquiry& inquiry, const Incident& incident)
+{
+    const Rule rule = ruleFor(incident.cause());
+    if (rule == Rule::RdmaFailure)
+        return std::ranges::any_of(inquiry.snapshot.measurements, [](const Measurement& test) {
+            return test.facts.get(choice::failureCause) == FailureCause::Completion;
+        });
+    return rule == Rule::SlowTransport
+        && std::ranges::any_of(inquiry.snapshot.measurements, [](const Measurement& test) {
+               const auto transport = test.facts.get(fact::transport);
+               return test.facts.get(fact::hosts) > 1 && (transport == "Socket" || transport == "IB");
+           });
+}
+
+void pointAtParts(const Inquiry& inquiry, const Incident& incident, Finding& finding)
+{
+    for (const PlacedEvent* cause : incident.causes) {
+        if (!cause->node)
+            continue;
+        appendOnce(finding.affects, cause->node->id);
+        for (const NodeId& below : inquiry.devicesBelow(cause->node->id))
+            appendOnce(finding.affects, below);
+        if (cause->node->kind == NodeKind::PcieSwitch)
+            std::erase(finding.affects, cause->node->id);
     }
-    const std::string owner = device ? displayName(*device) : "a device that is no longer listed";
-    const auto affects = device ? std::vector{device->id} : std::vector<NodeId>();
-    if (events.empty()) {
-        inquiry
-            .report(
-                Rule::Xid, Severity::Note,
-                fmt::format("The kernel log has Xid lines for {}, none of a kind that points at the hardware.", owner),
-                affects)
-            .evidence
-            = others;
+    std::ranges::sort(finding.affects);
+    for (const PlacedEvent* placed : incident.story) {
+        finding.sources.push_back(placed->event.source);
+        for (const Link* link : placed->links) {
+            if (placed->severity != Severity::Note || incident.severity == Severity::Note)
+                appendOnce(finding.suspects, link->id);
+        }
+    }
+    std::ranges::stable_partition(finding.sources,
+                                  [&](const Source& one) { return one == incident.cause().event.source; });
+    std::erase_if(finding.sources, [](const Source& source) { return source.file.empty(); });
+    const PlacedEvent& cause = incident.cause();
+    finding.seen = cause.meaning->part == EventPart::PcieLink && !cause.event.earlierBoot && !cause.links.empty()
+        && finding.suspects.size() == incident.causes.size();
+}
+
+Finding& reportIncident(Inquiry& inquiry, const Incident& incident)
+{
+    const PlacedEvent& cause = incident.cause();
+    const auto allCauses = [&](auto test) { return std::ranges::all_of(incident.causes, test); };
+    const bool alarming = incident.severity != Severity::Note;
+    const bool moves = allCauses([&](auto placed) { return movesDataNow(inquiry, placed->node); });
+    const bool answers = allCauses([&](auto placed) { return answersNow(inquiry, *placed); });
+    const bool hasStarted = answers && std::ranges::all_of(incident.story, [](const PlacedEvent* placed) {
+                                return placed->severity != Severity::Fault || ruleFor(*placed) == Rule::GpuStartFailed;
+                            });
+    std::string aside;
+    if (moves && incident.severity == Severity::Fault)
+        aside = byNumber(incident.causes, ", though it moves data now", ", though they move data now");
+    else if (alarming && (cause.event.earlierBoot ? answers : hasStarted && incident.severity == Severity::Fault))
+        aside = byNumber(incident.causes, ", though it answers now", ", though they answer now");
+
+    Finding& finding = inquiry.report(ruleFor(cause), aside.empty() ? incident.severity : Severity::Warning,
+                                      summaryOf(incident, aside));
+    pointAtParts(inquiry, incident, finding);
+    finding.seen = finding.seen && aside.empty();
+    finding.evidence = evidenceFor(incident);
+    if (!cause.kind && (cause.event.pci || cause.event.port)) {
+        finding.evidence.emplace_back("Nothing here shows whether a GPU or an RDMA adapter is concerned; "
+                                      "the whole boot log, or lspci, would.");
+    }
+    if (alarming || cause.meaning->cause == EventCause::Unexplained)
+        finding.next = cause.meaning->next;
+    if (!alarming && cause.meaning->cause == EventCause::Unexplained)
+        inquiry.obstruct(finding.summary);
+    return finding;
+}
+
+void noteOtherDevices(Inquiry& inquiry, const std::vector<PlacedEvent>& events)
+{
+    std::vector<const PlacedEvent*> others;
+    for (const PlacedEvent& placed : events) {
+        if (placed.foreign && !placed.event.earlierBoot && placed.meaning->severity != Severity::Note
+            && placed.meaning->cause == EventCause::Hardware)
+            others.push_back(&placed);
+    }
+    if (others.empty())
         return;
-    }
-    // The log reaches back to the boot, and the device may have been reset since.
-    const bool worksNow = device && std::ranges::any_of(inquiry.readings, [&](const Reading& reading) {
-                              return reading.measurement->from == device->id || reading.measurement->to == device->id
-                                  || std::ranges::any_of(reading.route.hops,
-                                                         [&](const Hop& hop) { return hop.link->touches(device->id); });
-                          });
-    Finding& finding = inquiry.report(Rule::Xid, worksNow ? Severity::Warning : Severity::Fault,
-                                      fmt::format("The kernel log has {} for {}{}.", join(events, "; "), owner,
-                                                  worksNow ? ", though it moves data now" : ""),
-                                      affects);
-    finding.evidence = grave;
-    finding.next = {"See when it happened, and keep a report for the vendor:", "$ sudo dmesg -T | grep Xid",
-                    "$ sudo nvidia-bug-report.sh"};
+    Finding& finding
+        = inquiry.report(Rule::PcieEvent, Severity::Note,
+                         fmt::format("The kernel also logged {} for {}, where no GPU or RDMA adapter is known to be.",
+                                     others.front()->meaning->title, devicesInWords(others)));
+    finding.evidence = {others.front()->event.text};
+    finding.sources = {others.front()->event.source};
 }
 
 } // namespace
 
 void kernelEvents(Inquiry& inquiry)
 {
-    for (const Node& node : inquiry.machine.nodes()) {
-        if (const auto log = node.facts.get(fact::kernelEvents))
-            judgeKernelEvents(inquiry, *log, &node);
+    const std::vector<PlacedEvent> events = placeEvents(inquiry.snapshot);
+    auto lead = static_cast<std::ptrdiff_t>(0);
+    for (const Incident& incident : findIncidents(events)) {
+        if (isToldAlready(inquiry, incident))
+            continue;
+        // The rules before this one must not be silenced by a log, yet what they found follows from its faults.
+        if (reportIncident(inquiry, incident).severity == Severity::Fault)
+            std::rotate(inquiry.findings.begin() + lead++, inquiry.findings.end() - 1, inquiry.findings.end());
     }
-    if (const auto log = inquiry.machine.facts.get(fact::kernelEvents))
-        judgeKernelEvents(inquiry, *log, nullptr);
+    noteOtherDevices(inquiry, events);
+    if (inquiry.clue.empty() && inquiry.machine.facts.holds(fact::kernelLogRead) && inquiry.readings.empty())
+        inquiry.clue = "The kernel's log shows no failure of a GPU or a link, but a clean log proves no link healthy.";
     const bool anyNvidia
         = std::ranges::any_of(inquiry.gpus, [](const Node* gpu) { return gpu->vendor == GpuVendor::Nvidia; });
-    if (anyNvidia && inquiry.machine.facts.get(fact::kernelLogRead) == false)
-        inquiry.leaveUnchecked("Xid events, as the kernel log is closed to this user", "$ sudo dmesg | grep Xid");
+    if (anyNvidia && inquiry.machine.facts.get(fact::kernelLogRead) == false) {
+        inquiry.leaveUnchecked("Xid events, as the kernel log is closed to this user",
+                               commandStep("sudo dmesg | lanemap check local -"));
+    }
 }
 
 } // namespace lanemap::rules
