@@ -70,9 +70,9 @@ void finishDiscovery(Snapshot& snapshot)
     for (const Node* gpu : machine.nodesOf(NodeKind::Gpu)) {
         if (!gpu->index)
             machine.findNode(gpu->id)->facts.set(fact::numberAssumed, true, gpu->source);
-        const auto iommu = gpu->facts.get(fact::iommuMode);
-        if (iommu && machine.facts.get(fact::iommuMode) != "translating")
-            machine.facts.set(fact::iommuMode, *iommu, sysfsSource());
+        const auto iommu = gpu->facts.get(choice::iommuMode);
+        if (iommu && machine.facts.get(choice::iommuMode) != IommuMode::Translating)
+            machine.facts.set(choice::iommuMode, *iommu, sysfsSource());
     }
     canonicalise(snapshot);
 }

@@ -12,7 +12,7 @@ Link& ensurePeerLink(Machine& machine, LinkKind kind, NodeId first, NodeId secon
 {
     const auto order = [&](const NodeId& id) {
         const Node& node = machine.node(id);
-        return std::tuple(node.kind, node.index, node.pci);
+        return std::tuple(node.kind != NodeKind::Package, node.kind == NodeKind::NvSwitch, node.index, node.pci);
     };
     if (order(second) < order(first))
         std::swap(first, second);

@@ -59,7 +59,7 @@ void readModules(Machine& machine, const std::filesystem::path& root)
     // Every module of NVIDIA's OFED depends on its compatibility layer.
     const bool ofed = isPresent(modules / "mlx_compat");
     if (ofed || isPresent(modules / "ib_core"))
-        machine.facts.set(fact::rdmaStack, ofed ? "ofed" : "distribution", sysfsSource());
+        machine.facts.set(choice::rdmaStack, ofed ? RdmaStack::Ofed : RdmaStack::Distribution, sysfsSource());
     if (ofed)
         noteVersion("ofed", modules / "mlx5_core/version");
 }

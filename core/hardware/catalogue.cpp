@@ -41,6 +41,13 @@ Rate rateField(const Json& value, std::string_view field)
     return Rate::fromGbPerSecond(value.get<double>());
 }
 
+bool flagField(const Json& value, std::string_view field)
+{
+    if (!value.is_boolean())
+        refuseField(field, "true or false");
+    return value.get<bool>();
+}
+
 const Json& listField(const Json& value, std::string_view field)
 {
     if (!value.is_array())
@@ -74,6 +81,13 @@ PcieMode readPcie(const Json& json)
     return mode;
 }
 
+PartialMesh readMesh(const Json& json)
+{
+    const auto count
+        = [&](const char* field) { return countField(objectField(json, "mesh").value(field, Json()), field, 999); };
+    return {count("gpus"), count("peers"), count("widest")};
+}
+
 FabricPorts readFabric(const Json& json)
 {
     FabricPorts ports;
@@ -86,6 +100,10 @@ FabricPorts readFabric(const Json& json)
             ports.laneRate = rateField(value, field);
         else if (field == "per_peer")
             ports.perPeer = countField(value, field, 999);
+        else if (field == "mesh")
+            ports.mesh = readMesh(value);
+        else if (field == "optional")
+            ports.optional = flagField(value, field);
         else
             refuseUnknown(field);
     }
@@ -120,8 +138,15 @@ void readModelField(DeviceModel& model, const std::string& field, const Json& va
         {"copy_engine_gb_per_s", &DeviceModel::copyEngineRate},
         {"peer_across_sockets_gb_per_s", &DeviceModel::peerAcrossSockets},
     };
+    static const std::map<std::string, std::optional<int> DeviceModel::*> counts{
+        {"board_gpus", &DeviceModel::boardGpus},
+        {"small_board_gpus", &DeviceModel::smallBoardGpus},
+        {"adapter_width", &DeviceModel::adapterWidth},
+    };
     if (const auto rate = rates.find(field); rate != rates.end()) {
         model.*rate->second = rateField(value, field);
+    } else if (const auto count = counts.find(field); count != counts.end()) {
+        model.*count->second = countField(value, field, 999);
     } else if (field == "port_gigabits") {
         model.portRate = rateField(value, field) / 8;
     } else if (field == "ids") {
@@ -143,12 +168,10 @@ void readModelField(DeviceModel& model, const std::string& field, const Json& va
         if (!form)
             refuseField(field, "card, consumer, module or superchip");
         model.form = *form;
-    } else if (field == "board_gpus") {
-        model.boardGpus = countField(value, field, 999);
     } else if (field == "gpudirect") {
-        if (!value.is_boolean())
-            refuseField(field, "true or false");
-        model.gpuDirect = value.get<bool>();
+        model.gpuDirect = flagField(value, field);
+    } else if (field == "nvlink_to_gpus") {
+        model.nvLinkToGpus = flagField(value, field);
     } else if (field == "sources") {
         for (const auto& [figure, source] : objectField(value, field).items())
             model.sources[figure] = textField(source, field);
@@ -307,6 +330,19 @@ const DeviceModel* modelOf(const Node& node)
     if (found == known.end())
         found = known.emplace(key, catalogue().find(node.kind, node.model, node.pciId)).first;
     return found->second;
+}
+
+const std::vector<PartialMesh>& knownMeshes()
+{
+    static const std::vector<PartialMesh> meshes = [] {
+        std::vector<PartialMesh> found;
+        for (const DeviceModel* model : catalogue().models()) {
+            if (model->fabric && model->fabric->mesh)
+                found.push_back(*model->fabric->mesh);
+        }
+        return found;
+    }();
+    return meshes;
 }
 
 std::string modelNameOf(PciId id)

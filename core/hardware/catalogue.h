@@ -13,10 +13,41 @@ enum class GpuForm {
     Module,    ///< SXM or OAM, wired to its peers by the board
     Superchip, ///< joined to its CPU by something other than PCIe
 };
-constexpr auto spellings(GpuForm)
+constexpr const char* spellingOf(GpuForm form)
 {
-    return std::array{"card", "consumer", "module", "superchip"};
+    switch (form) {
+    case GpuForm::Card:
+        return "card";
+    case GpuForm::Consumer:
+        return "consumer";
+    case GpuForm::Module:
+        return "module";
+    case GpuForm::Superchip:
+        return "superchip";
+    }
+    return nullptr;
 }
+
+/// Whether a board wires its links, so that they need no bridge.
+constexpr bool isOnBoard(GpuForm form)
+{
+    switch (form) {
+    case GpuForm::Card:
+    case GpuForm::Consumer:
+        return false;
+    case GpuForm::Module:
+    case GpuForm::Superchip:
+        break;
+    }
+    return true;
+}
+
+/// A board that wires each GPU to only some of the others.
+struct PartialMesh {
+    int gpus = 0;
+    int peers = 0;  ///< of each GPU
+    int widest = 0; ///< the most links between two of them
+};
 
 /// A GPU's NVLinks or xGMI links.
 struct FabricPorts {
@@ -24,6 +55,8 @@ struct FabricPorts {
     int links = 0;
     Rate laneRate;
     std::optional<int> perPeer; ///< the links that a copy to any one peer can use, on a full board
+    std::optional<PartialMesh> mesh;
+    bool optional = false; ///< it is also sold alone, with its links unwired
 };
 
 /// What is known of one model of GPU, adapter, switch or CPU. Whatever does not apply to its kind is unset.
@@ -35,7 +68,10 @@ struct DeviceModel {
     PcieMode pcie;
     GpuForm form = GpuForm::Card;
     std::optional<FabricPorts> fabric;
-    std::optional<int> boardGpus; ///< how many a full board carries
+    std::optional<int> boardGpus;      ///< how many a full board carries; of an NVSwitch too
+    std::optional<int> smallBoardGpus; ///< and a smaller one that has no switches
+    std::optional<int> adapterWidth;   ///< of the adapters' links, where the GPU's one board makes them narrow
+    bool nvLinkToGpus = false;         ///< of a CPU: host copies take NVLink rather than PCIe
     bool gpuDirect = true;
     std::optional<Rate> memoryRate;
     std::optional<Rate> hostLinkRate;
@@ -69,6 +105,8 @@ const Catalogue& catalogue();
 
 /// The node's entry in catalogue(), or null. Quick on repeated calls.
 const DeviceModel* modelOf(const Node& node);
+/// The partial meshes of every model, for machines whose GPUs are unnamed.
+const std::vector<PartialMesh>& knownMeshes();
 /// The catalogue's name for a chip, such as "H100 SXM5"; empty if it has none.
 std::string modelNameOf(PciId id);
 

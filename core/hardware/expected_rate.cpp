@@ -18,6 +18,40 @@ constexpr double cpuLinkEfficiency = 0.75;
 constexpr double kernelFactor = 0.95;
 constexpr PcieMode oldestUsualSlot{3, 16};
 
+/// A route on which more than the links decides.
+struct Hindrance {
+    double typical; ///< the share of the links' rate that is usual
+    double low;     ///< the share of that which healthy machines still reach
+    const char* why;
+};
+
+constexpr Hindrance gpuDirectThroughCpu{0.65, 0.2, "for GPUDirect through the CPU"};
+constexpr Hindrance gpuDirectAcrossSockets{0.55, 0.1, "for GPUDirect through the CPU"};
+constexpr Hindrance rdmaAcrossSockets{0.9, 0.4, "across the socket link"};
+constexpr Hindrance hostCopyAcrossSockets{0.95, 0.4, "across the socket link"};
+constexpr Hindrance throughHost{0.85, 0.3, "through host memory"};
+constexpr Hindrance duplexThroughHost{0.7, 0.3, "through host memory"};
+constexpr Hindrance duplexThroughOneUplink{0.42, 0.3, "through host memory"};
+constexpr Hindrance peersAcrossSockets{0.75, 0.2, "across the socket link, where the CPU decides"};
+constexpr Hindrance peersThroughCpu{0.9, 0.35, "through the CPU, which decides"};
+constexpr Hindrance forwardedByGpu{0.9, 0.4, "forwarded by another GPU"};
+constexpr Hindrance unknownWiring{1, 0.4, "the wiring is not known"};
+constexpr Hindrance pageable{0.6, 0.15, "from pageable memory, which the CPU copies"};
+constexpr Hindrance bySoftware{1, 0.3, "the software decides how much of that is reached"};
+constexpr Hindrance byCpuMemory{1, 0.4, "the CPU's memory may be narrower"};
+constexpr Hindrance byCpu{1, 0.5, "the CPU decides"};
+/// What one thread copies into the driver's pinned buffer.
+constexpr Rate stagingRate = Rate::fromGbPerSecond(12);
+
+// Healthy ranges that start lower than healthyShare.
+constexpr double xgmiCopyEngineLow = 0.55; ///< how many engines serve a link varies with the runtime
+constexpr double twoWayLow = 0.6;          ///< requests and answers compete with the opposing data
+constexpr double loopbackLow = 0.75;       ///< it crosses the adapter's link both ways at once
+constexpr double readingLow = 0.7;         ///< reads wait for their answers, and a kernel needs enough in flight
+constexpr double unseenBoardLow = 0.7;     ///< the engine and direction are often unknown too
+/// A duplex copy may lose nothing at all to the opposing one.
+constexpr double duplexHighShare = 1.4;
+
 double nvlinkEfficiency(std::optional<int> generation)
 {
     return generation >= 4 ? 0.85 : 0.92;
@@ -82,15 +116,15 @@ struct RateModel::Draft {
             floor = std::min(floor.value_or(*nominal), *nominal * pcieEfficiency(*old.generation, test));
     }
 
-    void widen(double typicalFactor, double newLowShare, std::string_view why)
+    void widen(const Hindrance& hindrance)
     {
-        *rate = *rate * typicalFactor;
+        *rate = *rate * hindrance.typical;
         if (floor)
-            *floor = *floor * typicalFactor;
-        lowShare = std::min(lowShare, newLowShare);
+            *floor = *floor * hindrance.typical;
+        lowShare = std::min(lowShare, hindrance.low);
         result.loose = true;
-        result.basis
-            += typicalFactor == 1 ? fmt::format("; {}", why) : fmt::format("; × {:.2f} {}", typicalFactor, why);
+        result.basis += hindrance.typical == 1 ? fmt::format("; {}", hindrance.why)
+                                               : fmt::format("; × {:.2f} {}", hindrance.typical, hindrance.why);
     }
 };
 
@@ -121,9 +155,12 @@ double RateModel::efficiency(const Link& link, const TestCase& test) const
         return xgmiEfficiency * duplex;
     case LinkKind::C2c:
         return c2cEfficiency * duplex;
-    default:
-        return cpuLinkEfficiency;
+    case LinkKind::Socket:
+    case LinkKind::Memory:
+    case LinkKind::Network:
+        break;
     }
+    return cpuLinkEfficiency;
 }
 
 std::optional<Rate> RateModel::usable(const Link& link, const TestCase& test) const
@@ -144,49 +181,46 @@ Route RateModel::route(const TestCase& test) const
 
 void RateModel::limitByLinks(Draft& draft, const TestCase& test, const Route& route) const
 {
-    struct Bundle {
+    for (const Stage stage : route.stages()) {
         Rate nominal;
         int lanes = 0;
-        const Link* first = nullptr;
-    };
-    std::array<Bundle, 2> bundles; // out of the sender and into the receiver
-    const bool switched = !route.hops.empty() && leadsToNvSwitch(m_machine, *route.hops.front().link);
-    for (const Hop& hop : route.hops) {
-        const Link& link = *hop.link;
-        const LinkDesign& built = design(link);
-        const auto carried = usable(link, test);
-        const auto words = [&] { return productOf(designLabel(link, built), *built.nominal, efficiency(link, test)); };
-        if (m_withWords)
-            draft.result.hops.push_back({hop, built.nominal, carried, carried ? words() : ""});
-        const bool unknownWire
-            = link.kind == LinkKind::Pcie && !carried && m_machine.node(link.b).kind != NodeKind::HostBridge;
-        draft.result.assumed = draft.result.assumed || built.assumed || unknownWire;
-        if (link.kind == LinkKind::Pcie && (unknownWire || !built.slotGenerationKnown))
-            draft.allowOldSlot(built.mode, test);
-        if (!carried)
+        const Link* known = nullptr;
+        for (const Hop& hop : stage) {
+            const Link& link = *hop.link;
+            const LinkDesign& built = design(link);
+            const auto carried = usable(link, test);
+            if (m_withWords) {
+                const std::string words
+                    = carried ? productOf(designLabel(link, built), *built.nominal, efficiency(link, test)) : "";
+                draft.result.hops.push_back({hop, built.nominal, carried, words});
+            }
+            const bool unknownWire
+                = link.kind == LinkKind::Pcie && !carried && m_machine.node(link.b).kind != NodeKind::HostBridge;
+            draft.result.assumed = draft.result.assumed || built.assumed || unknownWire;
+            if (link.kind == LinkKind::Pcie && (unknownWire || !built.slotGenerationKnown))
+                draft.allowOldSlot(built.mode, test);
+            if (carried) {
+                nominal = nominal + *built.nominal;
+                lanes += link.count.value_or(0);
+                known = &link;
+            }
+        }
+        const double share = known ? efficiency(*known, test) : 0;
+        if (!known || !draft.limit(nominal * share, nominal))
             continue;
-        if (switched) {
-            Bundle& bundle = bundles.at(hop.forward ? 0 : 1);
-            bundle = {bundle.nominal + *built.nominal, bundle.lanes + link.count.value_or(0), &link};
-        } else if (draft.limit(*carried, *built.nominal)) {
-            draft.result.narrowest = link.id;
-            draft.result.basis = words();
-        }
-    }
-    for (const Bundle& bundle : bundles) {
-        const double share = bundle.first ? efficiency(*bundle.first, test) : 0;
-        if (bundle.first && draft.limit(bundle.nominal * share, bundle.nominal)) {
-            draft.result.narrowest = bundle.first->id;
-            draft.result.basis = productOf(fmt::format("NVLink ×{}", bundle.lanes), bundle.nominal, share);
-        }
+        draft.result.narrowest = known->id;
+        draft.result.basis = productOf(leadsToNvSwitch(m_machine, *known) ? fmt::format("NVLink ×{}", lanes)
+                                                                          : designLabel(*known, design(*known)),
+                                       nominal, share);
     }
 }
 
 /// A GPU that a report names without its links can do no more than its model can.
 void RateModel::limitByUnplacedGpus(Draft& draft, const TestCase& test) const
 {
-    for (const auto& [id, host] : {std::tie(test.from, test.fromHost), std::tie(test.to, test.toHost)}) {
-        const Node* gpu = host.empty() ? m_machine.findNode(id) : nullptr;
+    const auto [from, to] = endsOf(test);
+    for (const NodeId& id : {from.localNode(), to.localNode()}) {
+        const Node* gpu = m_machine.findNode(id);
         const DeviceModel* model = gpu && gpu->kind == NodeKind::Gpu ? modelOf(*gpu) : nullptr;
         const auto nominal = model && !m_machine.uplink(id) ? nominalRate(model->pcie) : std::nullopt;
         if (!nominal)
@@ -228,24 +262,24 @@ void RateModel::allowForHost(Draft& draft, const TestCase& test, const Route& ro
     };
     const bool across = route.crosses(LinkKind::Socket);
     if (usesNetwork(test)) {
-        const auto far = [&](const NodeId& end, const std::string& host, const NodeId& hca) {
-            return host.empty() && isGpu(end) && pcieClass(m_machine, end, hca) > PathClass::Pxb;
+        const auto far = [&](const Endpoint& end) {
+            return isGpu(end.localNode()) && pcieClass(m_machine, end.node, end.hca) > PathClass::Pxb;
         };
-        if (far(test.from, test.fromHost, test.via.front()) || far(test.to, test.toHost, test.via.back()))
-            draft.widen(across ? 0.55 : 0.65, across ? 0.1 : 0.2, "for GPUDirect through the CPU");
+        if (const auto [from, to] = endsOf(test); far(from) || far(to))
+            draft.widen(across ? gpuDirectAcrossSockets : gpuDirectThroughCpu);
         else if (across)
-            draft.widen(0.9, 0.4, "across the socket link");
+            draft.widen(rdmaAcrossSockets);
     } else if (!isGpu(test.from) || !isGpu(test.to)) {
         if (across)
-            draft.widen(0.95, 0.4, "across the socket link");
+            draft.widen(hostCopyAcrossSockets);
     } else if (test.peerAccess == false) {
         const auto crossedTwice = [&](const Hop& hop) {
             return design(*hop.link).nominal && std::ranges::count(route.hops, hop.link, &Hop::link) > 1;
         };
         const bool shared = test.duplex && std::ranges::any_of(route.hops, crossedTwice);
-        draft.widen(shared ? 0.42 : (test.duplex ? 0.7 : 0.85), 0.3, "through host memory");
+        draft.widen(shared ? duplexThroughOneUplink : (test.duplex ? duplexThroughHost : throughHost));
     } else if (across) {
-        draft.widen(0.75, 0.2, "across the socket link, where the CPU decides");
+        draft.widen(peersAcrossSockets);
         const Node* package = ancestorOf(m_machine, test.from, NodeKind::Package);
         const DeviceModel* cpu = package ? modelOf(*package) : nullptr;
         if (cpu && cpu->peerAcrossSockets && *cpu->peerAcrossSockets < *draft.rate) {
@@ -253,7 +287,7 @@ void RateModel::allowForHost(Draft& draft, const TestCase& test, const Route& ro
             draft.result.basis = fmt::format("{} between the sockets of {}", toString(*draft.rate), cpu->name);
         }
     } else if (!route.complete || passesRootComplex(m_machine, route)) {
-        draft.widen(0.9, 0.35, "through the CPU, which decides");
+        draft.widen(peersThroughCpu);
     }
 }
 
@@ -268,24 +302,22 @@ void RateModel::allowForPattern(Draft& draft, const TestCase& test, const Route&
             draft.result.basis = fmt::format("one copy engine moves {}; kernels fill the link", toString(*draft.rate));
         }
         if (engines)
-            draft.lowShare = std::min(draft.lowShare, 0.55);
+            draft.lowShare = std::min(draft.lowShare, xgmiCopyEngineLow);
         if (test.test == TestKind::PeerToPeer && route.hops.size() > 1 && test.peerAccess != false)
-            draft.widen(0.9, 0.4, "forwarded by another GPU");
+            draft.widen(forwardedByGpu);
         else if (draft.result.assumed)
-            draft.widen(1, 0.4, "the wiring is not known");
+            draft.widen(unknownWiring);
     }
     if (test.pinned == false)
-        draft.widen(std::min(0.6, 12 / draft.rate->gbPerSecond()), 0.15, "from pageable memory, which the CPU copies");
+        draft.widen({std::min(pageable.typical, stagingRate / *draft.rate), pageable.low, pageable.why});
     if (test.test == TestKind::Mpi || test.engine == CopyEngine::Cpu)
-        draft.widen(1, 0.3, "the software decides how much of that is reached");
+        draft.widen(bySoftware);
     if (test.duplex || test.test == TestKind::RdmaRead || route.crosses(LinkKind::C2c))
-        draft.lowShare = std::min(draft.lowShare, 0.6);
-    // A loopback crosses the adapter's link both ways at once.
+        draft.lowShare = std::min(draft.lowShare, twoWayLow);
     if (isLoopback(test))
-        draft.lowShare = std::min(draft.lowShare, 0.75);
-    // Reads wait for their answers, and a kernel needs enough of them in flight.
+        draft.lowShare = std::min(draft.lowShare, loopbackLow);
     if (test.engine == CopyEngine::Kernel || (test.test == TestKind::PeerToPeer && test.driver == test.to))
-        draft.lowShare = std::min(draft.lowShare, 0.7);
+        draft.lowShare = std::min(draft.lowShare, readingLow);
 }
 
 /// For a report that names a board's GPUs and nothing of its links.
@@ -304,7 +336,7 @@ std::optional<Expectation> RateModel::expectOnFullBoard(const TestCase& test, co
     const std::string label
         = fmt::format("{} ×{} of a full {} board", ports.generation ? "NVLink" : "xGMI", links, model->name);
     return Expectation{.typical = nominal * share,
-                       .low = nominal * share * 0.7,
+                       .low = nominal * share * unseenBoardLow,
                        .high = nominal,
                        .basis = productOf(label, nominal, share),
                        .assumed = true};
@@ -330,7 +362,7 @@ std::optional<Expectation> RateModel::expectAlone(const TestCase& test, const Ro
         return std::nullopt;
     if (test.test == TestKind::Local)
         return expectLocal(test);
-    if (!usesNetwork(test) && (!test.fromHost.empty() || !test.toHost.empty()))
+    if (!usesNetwork(test) && !isLocal(test))
         return std::nullopt;
 
     const bool overFabric
@@ -347,7 +379,7 @@ std::optional<Expectation> RateModel::expectAlone(const TestCase& test, const Ro
         const double share = c2cEfficiency * duplexFactor(LinkKind::C2c, test);
         draft.limit(*model->hostLinkRate * share, *model->hostLinkRate);
         draft.result.basis = productOf("C2C", *model->hostLinkRate, share);
-        draft.widen(1, 0.4, "the CPU's memory may be narrower");
+        draft.widen(byCpuMemory);
     } else if (model && model->form == GpuForm::Module && !isHostCopy(test.test) && test.peerAccess != false
                && fabricLinksOf(m_machine, gpu).empty() && node->facts.get(fact::nvlinksActive) != 0) {
         return expectOnFullBoard(test, gpu);
@@ -359,11 +391,11 @@ std::optional<Expectation> RateModel::expectAlone(const TestCase& test, const Ro
     if ((usesNetwork(test) && !limitByPorts(draft, test)) || !draft.rate)
         return std::nullopt;
     // Of a route whose own links are unknown, memory and the socket link say nothing.
-    if (const Link* narrowest = m_machine.findLink(draft.result.narrowest);
-        narrowest && test.test != TestKind::Memory && narrowest->kind >= LinkKind::Socket) {
+    if (const Link* narrowest = m_machine.findLink(draft.result.narrowest); narrowest && test.test != TestKind::Memory
+        && (narrowest->kind == LinkKind::Socket || narrowest->kind == LinkKind::Memory)) {
         if (draft.result.assumed || !route.complete)
             return std::nullopt;
-        draft.widen(1, 0.5, "the CPU decides");
+        draft.widen(byCpu);
     }
     const Rate unhindered = *draft.rate;
     if (!overFabric || isHostCopy(test.test) || test.peerAccess == false)
@@ -374,8 +406,8 @@ std::optional<Expectation> RateModel::expectAlone(const TestCase& test, const Ro
     result.assumed = result.assumed || !route.complete;
     result.typical = *draft.rate;
     result.low = std::min(result.typical, draft.floor.value_or(result.typical)) * draft.lowShare;
-    result.high
-        = isLoopback(test) ? *draft.ceiling : std::min(*draft.ceiling, unhindered * (test.duplex ? 1.4 : highShare));
+    result.high = isLoopback(test) ? *draft.ceiling
+                                   : std::min(*draft.ceiling, unhindered * (test.duplex ? duplexHighShare : highShare));
     return std::move(result);
 }
 
@@ -397,7 +429,8 @@ bool passesRootComplex(const Machine& machine, const Route& route)
 
 bool isLoopback(const TestCase& test)
 {
-    return !test.via.empty() && test.via.front() == test.via.back() && test.fromHost == test.toHost;
+    const auto [from, to] = endsOf(test);
+    return !test.via.empty() && from.hca == to.hca && from.host == to.host;
 }
 
 std::vector<const Link*> fabricLinksOf(const Machine& machine, const NodeId& gpu)

@@ -10,6 +10,21 @@
 namespace lanemap {
 namespace {
 
+/// Shares of a link are seldom fair, and host memory may give out first.
+constexpr double sharedLow = 0.5;
+/// The share of its links' rate that a collective's bus bandwidth reaches.
+constexpr double busEfficiency = 0.77;
+/// The same over PCIe, of the slowest copy in the ring.
+constexpr double pcieBusEfficiency = 0.9;
+// How far healthy collectives fall below the typical rate: the library's choice of rings decides.
+constexpr double pcieRingLow = 0.4;
+constexpr double pcieRootedLow = 0.1;
+constexpr double switchedLow = 0.55;
+constexpr double meshLow = 0.3;
+constexpr double rootedLow = 0.3;
+/// A switch that reduces on the way lifts bus bandwidth above the links' own rate.
+constexpr double switchReductionGain = 1.15;
+
 /// The transfers of a test under load. Under Load::Together the test's own comes first.
 std::vector<TestCase> transfersUnderLoad(const Machine& machine, const TestCase& test)
 {
@@ -47,6 +62,13 @@ bool joinedByFabric(const Machine& machine, const std::vector<NodeId>& ranks)
         }
     }
     return std::ranges::all_of(ranks, [&](const NodeId& rank) { return std::ranges::count(reached, rank) > 0; });
+}
+
+/// Rings and trees do; the other patterns are bound by one rank, or by the poorest pair.
+bool usesEveryLink(TestKind collective)
+{
+    return collective == TestKind::AllReduce || collective == TestKind::AllGather
+        || collective == TestKind::ReduceScatter || collective == TestKind::Broadcast || collective == TestKind::Reduce;
 }
 
 } // namespace
@@ -93,9 +115,8 @@ std::optional<Expectation> RateModel::expectShared(const TestCase& test) const
         }
         if (kept < 1)
             share->basis += fmt::format("; × {:.2f} for its share of the link", kept);
-        // Shares are seldom fair, and host memory may give out first.
         share->typical = share->typical * kept;
-        share->low = share->low * kept * (transfers.size() > 1 ? 0.5 : 1);
+        share->low = share->low * kept * (transfers.size() > 1 ? sharedLow : 1);
         share->loose = share->loose || transfers.size() > 1;
         if (test.load == Load::Together)
             return share;
@@ -115,13 +136,11 @@ std::optional<Expectation> RateModel::expectShared(const TestCase& test) const
 
 std::optional<Expectation> RateModel::expectCollective(const TestCase& test) const
 {
-    constexpr double busEfficiency = 0.77;
     const std::vector<NodeId>& ranks = test.participants;
     const auto isKnown = [&](const NodeId& rank) { return m_machine.findNode(rank) != nullptr; };
     if (std::set(ranks.begin(), ranks.end()).size() < 2 || !std::ranges::all_of(ranks, isKnown))
         return std::nullopt;
-    // Rings and trees use every link; the other patterns are bound by one rank, or by the poorest pair.
-    const bool ring = test.test <= TestKind::Broadcast || test.test == TestKind::Reduce;
+    const bool ring = usesEveryLink(test.test);
 
     std::optional<Rate> narrowest;
     bool switched = false;
@@ -138,7 +157,7 @@ std::optional<Expectation> RateModel::expectCollective(const TestCase& test) con
             narrowest = std::min(narrowest.value_or(sum), sum);
         }
         basis = "the links of the least connected GPU";
-    } else if (model && model->form >= GpuForm::Module && fabricLinksOf(m_machine, ranks.front()).empty()) {
+    } else if (model && isOnBoard(model->form) && fabricLinksOf(m_machine, ranks.front()).empty()) {
         const auto board = expectOnFullBoard(test, ranks.front());
         if (!board)
             return std::nullopt;
@@ -160,8 +179,8 @@ std::optional<Expectation> RateModel::expectCollective(const TestCase& test) con
             if (!weakest || step->typical < weakest->typical)
                 weakest = std::move(step);
         }
-        return Expectation{.typical = weakest->typical * 0.9,
-                           .low = weakest->low * (ring ? 0.4 : 0.1),
+        return Expectation{.typical = weakest->typical * pcieBusEfficiency,
+                           .low = weakest->low * (ring ? pcieRingLow : pcieRootedLow),
                            .high = weakest->high,
                            .narrowest = weakest->narrowest,
                            .basis = "the slowest step of the ring, " + weakest->basis,
@@ -171,10 +190,9 @@ std::optional<Expectation> RateModel::expectCollective(const TestCase& test) con
     if (narrowest == Rate())
         return std::nullopt;
     const Rate typical = *narrowest * busEfficiency;
-    // A switch that reduces on the way lifts bus bandwidth above the links' own rate.
     return Expectation{.typical = typical,
-                       .low = typical * (switched ? 0.55 : 0.3) * (ring ? 1 : 0.3),
-                       .high = *narrowest * (switched ? 1.15 : 1),
+                       .low = typical * (switched ? switchedLow : meshLow) * (ring ? 1 : rootedLow),
+                       .high = *narrowest * (switched ? switchReductionGain : 1),
                        .basis = fmt::format("{}: {} × {:.2f}", basis, toString(*narrowest), busEfficiency),
                        .loose = true};
 }

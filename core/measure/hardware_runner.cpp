@@ -105,9 +105,7 @@ private:
     /// Why the test cannot run. A test of many GPUs goes on without those that are not ours, and lists the rest.
     std::optional<Refusal> admit(TestCase& test, const UserLookup& usersOf)
     {
-        const bool foreign = test.test == TestKind::Mpi || test.test > TestKind::AllToAll || !test.fromHost.empty()
-            || !test.toHost.empty();
-        if (foreign && !isRdma(test.test))
+        if (!canRun(test.test) || (!isLocal(test) && !isRdma(test.test)))
             return Refusal(SkipCause::Unsupported, "this test can only be imported");
         const std::vector<NodeId> gpus = gpusOf(m_machine, test);
         std::size_t remaining = gpus.size();

@@ -32,7 +32,7 @@ Json listOf(const std::vector<TestCase>& tests)
 Measurement notRun(const TestCase& test, std::string reason)
 {
     Measurement result = resultOf(test, Status::Skipped, std::move(reason));
-    result.facts.set(fact::skipCause, "unavailable");
+    result.facts.set(choice::skipCause, SkipCause::Unavailable);
     return result;
 }
 
@@ -235,7 +235,7 @@ std::vector<Measurement> ProbeClient::blame(const std::vector<TestCase>& tests, 
         results.push_back(
             resultOf(test, hung ? Status::Timeout : Status::Failed, fmt::format("the probe {}", lost.what())));
         if (!hung)
-            results.back().facts.set(fact::failureCause, "crash");
+            results.back().facts.set(choice::failureCause, FailureCause::Crash);
     }
     return results;
 }

@@ -60,9 +60,9 @@ private:
         facts.set(fact::virtualMachine, false, m_source);
         facts.set(fact::allDevicesListed, true, m_source);
         facts.set(fact::kernelLogRead, true, m_source);
-        facts.set(fact::iommuMode, "passthrough", m_source);
+        facts.set(choice::iommuMode, IommuMode::Passthrough, m_source);
         if (m_blueprint.contains("hca")) {
-            facts.set(fact::rdmaStack, "ofed", m_source);
+            facts.set(choice::rdmaStack, RdmaStack::Ofed, m_source);
             facts.set(fact::peerMemoryLoaded, true, m_source);
             facts.set(fact::memlockBytes, -1, m_source);
         }

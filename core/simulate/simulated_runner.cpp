@@ -115,7 +115,7 @@ private:
             result.rate.reset();
             result.status = Status::Skipped;
             result.reason = "the simulation has no rate for this route";
-            result.facts.set(fact::skipCause, "unsupported");
+            result.facts.set(choice::skipCause, SkipCause::Unsupported);
         }
     }
 

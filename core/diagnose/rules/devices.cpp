@@ -19,7 +19,7 @@ void holdToCount(Inquiry& inquiry, std::optional<int> expected, std::size_t foun
                             *expected == 1 ? "is" : "are"))
         .next
         = {"See which differs from a snapshot of this machine, or of its twin, when it was well:",
-           "$ lanemap diff good.json local"};
+           commandStep("lanemap diff good.json local")};
 }
 
 } // namespace
@@ -42,7 +42,7 @@ void lostGpus(Inquiry& inquiry)
         else if (gpu->facts.get(fact::driverBound) == false)
             (std::ranges::any_of(inquiry.gpus, isDrivenTwin) ? unlikeTwins : driverless).push_back(gpu->id);
     }
-    const std::string driverLog = "$ sudo dmesg | grep -E 'NVRM|amdgpu'";
+    const std::string driverLog = commandStep("sudo dmesg | grep -E 'NVRM|amdgpu'");
     if (!lost.empty()) {
         inquiry
             .report(Rule::GpuLost, Severity::Fault,
@@ -104,7 +104,7 @@ void deviceCounts(Inquiry& inquiry)
         if (!seesBus)
             finding.evidence.emplace_back(
                 "A container, a job's allocation or a paste that is cut off could hide one, too.");
-        finding.next = {"$ sudo dmesg | grep -E 'NVRM|amdgpu|pciehp'",
+        finding.next = {commandStep("sudo dmesg | grep -E 'NVRM|amdgpu|pciehp'"),
                         fmt::format("If {0} is right for this machine, say so with --expect gpus={0}.", count)};
     }
 }

@@ -53,7 +53,7 @@ std::optional<NvLinkShortfall> shortfallOf(const Inquiry& inquiry, const NvLinkC
     }
     const int best = std::ranges::max(twins);
     const DeviceModel* model = modelOf(*own.gpu);
-    const bool onBoard = model && model->fabric && model->form >= GpuForm::Module;
+    const bool onBoard = model && model->fabric && isOnBoard(model->form);
     if (own.active < best) {
         if (own.listed && onBoard)
             return NvLinkShortfall{Severity::Fault, best};
@@ -115,10 +115,9 @@ void reportNvLinksDown(Inquiry& inquiry, Severity severity, const std::vector<st
             "{} lack {} NVLinks between them, as many as one GPU has: they probably led to a GPU that is missing.",
             inquiry.names(finding.affects), missing);
     }
-    finding.next
-        = {formOf(*first.gpu) >= GpuForm::Module ? "Reset the GPUs or reboot. Links that stay down are for the vendor."
-                                                 : "Reseat the NVLink bridges.",
-           "$ nvidia-smi nvlink --status" + (lacking.size() == 1 ? smiSelector(*first.gpu) : "")};
+    finding.next = {isOnBoard(formOf(*first.gpu)) ? "Reset the GPUs or reboot. Links that stay down are for the vendor."
+                                                  : "Reseat the NVLink bridges.",
+                    commandStep("nvidia-smi nvlink --status" + (lacking.size() == 1 ? smiSelector(*first.gpu) : ""))};
 }
 
 } // namespace
@@ -150,19 +149,22 @@ void nvlinks(Inquiry& inquiry)
 
 void cubeMesh(Inquiry& inquiry)
 {
-    std::vector<NodeId> meshed;
-    for (const Node* gpu : inquiry.gpus) {
-        const auto peers = std::ranges::count_if(fabricLinksOf(inquiry.machine, gpu->id), [&](const Link* link) {
-            return link->kind == LinkKind::NvLink && !leadsToNvSwitch(inquiry.machine, *link);
-        });
-        if (peers == 4)
-            meshed.push_back(gpu->id);
-    }
-    if (meshed.size() == 8) {
-        inquiry.report(
-            Rule::CubeMesh, Severity::Note,
-            "The NVLinks form a cube mesh: each GPU is wired to four others, so pairs differ in speed by design.",
-            meshed);
+    for (const PartialMesh& mesh : knownMeshes()) {
+        std::vector<NodeId> meshed;
+        for (const Node* gpu : inquiry.gpus) {
+            const auto peers = std::ranges::count_if(fabricLinksOf(inquiry.machine, gpu->id), [&](const Link* link) {
+                return link->kind == LinkKind::NvLink && !leadsToNvSwitch(inquiry.machine, *link);
+            });
+            if (peers == mesh.peers)
+                meshed.push_back(gpu->id);
+        }
+        if (std::ssize(meshed) == mesh.gpus) {
+            inquiry.report(
+                Rule::CubeMesh, Severity::Note,
+                "The NVLinks form a cube mesh: each GPU is wired to four others, so pairs differ in speed by design.",
+                meshed);
+            return;
+        }
     }
 }
 
@@ -175,7 +177,7 @@ void fabricManager(Inquiry& inquiry)
     // Switches that are not on this machine's bus are managed from elsewhere.
     if (fabricWorks || std::ranges::none_of(switches, [](const Node* node) { return node->pci.has_value(); }))
         return;
-    const std::string status = "$ systemctl status nvidia-fabricmanager";
+    const std::string status = commandStep("systemctl status nvidia-fabricmanager");
     const auto running = inquiry.machine.facts.get(fact::fabricManagerRunning);
     if (!running && inquiry.isLive())
         inquiry.leaveUnchecked("whether Fabric Manager runs", status);
@@ -190,7 +192,7 @@ void fabricManager(Inquiry& inquiry)
                 gpus)
         .next
         = {"Its version must be the driver's. See why it stopped, and start it:", status,
-           "$ sudo systemctl enable --now nvidia-fabricmanager"};
+           commandStep("sudo systemctl enable --now nvidia-fabricmanager")};
 }
 
 } // namespace lanemap::rules

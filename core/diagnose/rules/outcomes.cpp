@@ -47,12 +47,12 @@ void reportBroken(Inquiry& inquiry, Rule rule, std::string_view whatHappened,
         return;
     Finding& finding = reportTests(inquiry, rule, Severity::Fault,
                                    fmt::format("{} {}", testsInWords(inquiry, tests), whatHappened), tests);
-    finding.next
-        = {"See what the kernel logged meanwhile:", "$ sudo dmesg | grep -E 'Xid|amdgpu|AER|DMAR|IO_PAGE_FAULT'"};
+    finding.next = {"See what the kernel logged meanwhile:",
+                    commandStep("sudo dmesg | grep -E 'Xid|amdgpu|AER|DMAR|IO_PAGE_FAULT'")};
     if (std::ranges::any_of(tests, [](const Measurement* test) { return test->test == TestKind::PeerToPeer; }))
         finding.next.insert(finding.next.end(),
                             {"Between GPUs the usual causes are ACS and the IOMMU:",
-                             "$ sudo lspci -vvv | lanemap check --passive local -"});
+                             commandStep("sudo lspci -vvv | lanemap check --passive local -")});
 }
 
 void noteUntestedCables(Inquiry& inquiry)
@@ -66,7 +66,8 @@ void noteUntestedCables(Inquiry& inquiry)
         loopback = true;
     }
     if (loopback)
-        inquiry.leaveUnchecked("the HCAs' cables, which RDMA in loopback does not use", "$ lanemap check --full");
+        inquiry.leaveUnchecked("the HCAs' cables, which RDMA in loopback does not use",
+                               commandStep("lanemap check --full"));
 }
 
 } // namespace
@@ -79,12 +80,12 @@ void notices(Inquiry& inquiry)
         } else if (notice.kind == NoticeKind::StuckProbe) {
             inquiry.report(Rule::StuckProbe, Severity::Fault, asSentence(notice.text), notice.nodes).next
                 = {"A process that cannot be killed is waiting in the driver, and only a reboot frees it. First save:",
-                   "$ sudo dmesg | tail -n 100"};
+                   commandStep("sudo dmesg | tail -n 100")};
         } else if (notice.kind == NoticeKind::Frozen) {
             // A warning, since the machine may have gone down for a reason of its own.
             inquiry.report(Rule::FrozenEarlier, Severity::Warning, asSentence(notice.text), notice.nodes).next
                 = {"Check ACS and the IOMMU before asking for that pair again:",
-                   "$ sudo lspci -vvv | lanemap check --passive local -"};
+                   commandStep("sudo lspci -vvv | lanemap check --passive local -")};
         }
     }
 }
@@ -98,7 +99,7 @@ void skippedTests(Inquiry& inquiry)
         anyGpuRan = anyGpuRan || (test.status != Status::Skipped && test.test != TestKind::Memory);
         if (test.status == Status::Skipped && test.origin != MeasurementOrigin::Imported
             && test.origin != MeasurementOrigin::Predicted)
-            (test.facts.get(fact::skipCause) == "busy" ? busy : byReason[test.reason]).push_back(&test);
+            (test.facts.get(choice::skipCause) == SkipCause::Busy ? busy : byReason[test.reason]).push_back(&test);
     }
     if (!busy.empty()) {
         const auto lead = std::ranges::find_if(busy, [](const Measurement* test) { return isHostCopy(test->test); });
@@ -116,7 +117,7 @@ void skippedTests(Inquiry& inquiry)
     }
     for (const auto& [reason, tests] : byReason) {
         const std::string what = testsInWords(inquiry, tests);
-        if (tests.front()->facts.get(fact::skipCause) == "unavailable"
+        if (tests.front()->facts.get(choice::skipCause) == SkipCause::Unavailable
             || (!anyGpuRan && tests.front()->test != TestKind::Memory))
             inquiry.obstruct(asSentence(fmt::format("{} could not run: {}", what, reason)));
         inquiry.leaveUnchecked(what, asSentence(reason));
@@ -136,7 +137,7 @@ void failedTests(Inquiry& inquiry)
         else if (test.status == Status::Timeout)
             hung.push_back(&test);
         else if (test.status == Status::Failed && !isRdmaFailure(test))
-            (test.facts.get(fact::failureCause) == "crash" ? crashed : failed).push_back(&test);
+            (test.facts.get(choice::failureCause) == FailureCause::Crash ? crashed : failed).push_back(&test);
     }
     reportBroken(inquiry, Rule::DataCorrupt, "delivered other data than was sent", corrupt);
     reportBroken(inquiry, Rule::TestTimeout, "hung", hung);

@@ -37,18 +37,17 @@ struct Exchange {
 
     TestData received(std::uint64_t rank, std::uint64_t part) const
     {
-        switch (kind) {
-        case TestKind::AllReduce:
+        if (kind == TestKind::AllReduce)
             return {seedSent(0, 0), ranks};
-        case TestKind::ReduceScatter:
+        if (kind == TestKind::ReduceScatter)
             return {seedSent(0, rank), ranks};
-        case TestKind::AllGather:
+        if (kind == TestKind::AllGather)
             return {seedSent(part, 0)};
-        case TestKind::AllToAll:
+        if (kind == TestKind::AllToAll)
             return {seedSent(part, rank)};
-        default:
+        if (kind == TestKind::Broadcast)
             return {seedSent(0, 0)};
-        }
+        throw Error(testTitle(kind) + " cannot be verified");
     }
 
     /// What turns size over time into bus bandwidth, as nccl-tests defines it.

@@ -138,10 +138,10 @@ public:
                 results.push_back(measure(test));
             } catch (const PlacementError& error) {
                 results.push_back(resultOf(test, Status::Skipped, error.what()));
-                results.back().facts.set(fact::skipCause, "unsupported");
+                results.back().facts.set(choice::skipCause, SkipCause::Unsupported);
             } catch (const Error& error) {
                 results.push_back(resultOf(test, Status::Failed, error.what()));
-                results.back().facts.set(fact::failureCause, "setup");
+                results.back().facts.set(choice::failureCause, FailureCause::Setup);
             }
         }
         return results;
