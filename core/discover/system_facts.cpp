@@ -116,7 +116,8 @@ void readProcessFacts(Machine& machine, const std::filesystem::path& root)
 {
     const Source source{"process"};
     if (utsname system{}; uname(&system) == 0) {
-        machine.name = system.nodename;
+        // A pod has a name of its own, so the DaemonSet passes the node's.
+        machine.name = printable(environmentValue("LANEMAP_NODE_NAME").value_or(system.nodename));
         machine.software["kernel"] = system.release;
     }
     const std::string groups = attribute(root / "proc/1/cgroup");

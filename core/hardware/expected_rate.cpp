@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "hardware/rate_model.h"
-#include "model/fact_keys.h"
+#include "model/fabric_facts.h"
 
 #include <fmt/format.h>
 
@@ -37,6 +37,7 @@ constexpr Hindrance peersThroughCpu{0.9, 0.35, "through the CPU, which decides"}
 constexpr Hindrance forwardedByGpu{0.9, 0.4, "forwarded by another GPU"};
 constexpr Hindrance unknownWiring{1, 0.4, "the wiring is not known"};
 constexpr Hindrance pageable{0.6, 0.15, "from pageable memory, which the CPU copies"};
+constexpr Hindrance coherentPageable{0.6, 0.04, "from pageable memory, which the driver may or may not stage"};
 constexpr Hindrance bySoftware{1, 0.3, "the software decides how much of that is reached"};
 constexpr Hindrance byCpuMemory{1, 0.4, "the CPU's memory may be narrower"};
 constexpr Hindrance byCpu{1, 0.5, "the CPU decides"};
@@ -76,6 +77,12 @@ double pcieEfficiency(int generation, const TestCase& test)
     if (usesNetwork(test))
         return rdmaPcieEfficiency;
     return pcieCopyEfficiency(generation) * (test.engine == CopyEngine::Kernel ? kernelFactor : 1);
+}
+
+/// With half of them or fewer, it may be a smaller board, or a guest's share of one.
+bool showsFullBoard(const Machine& machine, const DeviceModel& model)
+{
+    return 2 * std::ssize(machine.nodesOf(NodeKind::Gpu)) > model.boardGpus.value_or(0);
 }
 
 std::string designLabel(const Link& link, const LinkDesign& design)
@@ -308,7 +315,9 @@ void RateModel::allowForPattern(Draft& draft, const TestCase& test, const Route&
         else if (draft.result.assumed)
             draft.widen(unknownWiring);
     }
-    if (test.pinned == false)
+    if (test.pinned == false && route.crosses(LinkKind::C2c))
+        draft.widen(coherentPageable);
+    else if (test.pinned == false)
         draft.widen({std::min(pageable.typical, stagingRate / *draft.rate), pageable.low, pageable.why});
     if (test.test == TestKind::Mpi || test.engine == CopyEngine::Cpu)
         draft.widen(bySoftware);
@@ -324,8 +333,7 @@ void RateModel::allowForPattern(Draft& draft, const TestCase& test, const Route&
 std::optional<Expectation> RateModel::expectOnFullBoard(const TestCase& test, const NodeId& gpu) const
 {
     const DeviceModel* model = modelAt(gpu);
-    if (!model || !model->fabric || !model->fabric->perPeer
-        || 2 * std::ssize(m_machine.nodesOf(NodeKind::Gpu)) <= model->boardGpus.value_or(0))
+    if (!model || !model->fabric || !model->fabric->perPeer || !showsFullBoard(m_machine, *model))
         return std::nullopt;
     const FabricPorts& ports = *model->fabric;
     const int links = isCollective(test.test)
@@ -370,7 +378,8 @@ std::optional<Expectation> RateModel::expectAlone(const TestCase& test, const Ro
     const NodeId& gpu = test.test == TestKind::HostToDevice ? test.to : test.from;
     const DeviceModel* model = overFabric || usesNetwork(test) ? nullptr : modelAt(gpu);
     const Node* node = m_machine.findNode(gpu);
-    if (isHostCopy(test.test) && node && node->facts.holds(fact::onPackage))
+    const auto unlisted = model ? unlistedFabricOf(m_machine, gpu) : std::nullopt;
+    if (isHostCopy(test.test) && ((node && node->facts.holds(fact::onPackage)) || (unlisted && unlisted->toHost)))
         return std::nullopt;
     Draft draft;
     if (model && model->form == GpuForm::Superchip) {
@@ -380,8 +389,7 @@ std::optional<Expectation> RateModel::expectAlone(const TestCase& test, const Ro
         draft.limit(*model->hostLinkRate * share, *model->hostLinkRate);
         draft.result.basis = productOf("C2C", *model->hostLinkRate, share);
         draft.widen(byCpuMemory);
-    } else if (model && model->form == GpuForm::Module && !isHostCopy(test.test) && test.peerAccess != false
-               && fabricLinksOf(m_machine, gpu).empty() && node->facts.get(fact::nvlinksActive) != 0) {
+    } else if (unlisted && !isHostCopy(test.test) && test.peerAccess != false) {
         return expectOnFullBoard(test, gpu);
     } else {
         limitByLinks(draft, test, route);
@@ -441,6 +449,20 @@ std::vector<const Link*> fabricLinksOf(const Machine& machine, const NodeId& gpu
             || machine.node(link->otherEnd(gpu)).kind == NodeKind::Package;
     });
     return links;
+}
+
+std::optional<UnlistedFabric> unlistedFabricOf(const Machine& machine, const NodeId& gpu)
+{
+    const Node* node = machine.findNode(gpu);
+    const DeviceModel* model = node && node->kind == NodeKind::Gpu ? modelOf(*node) : nullptr;
+    if (!model || model->form != GpuForm::Module || !model->fabric || !fabricLinksOf(machine, gpu).empty()
+        || node->facts.get(fact::nvlinksActive) == 0)
+        return std::nullopt;
+    const Node* package = ancestorOf(machine, gpu, NodeKind::Package);
+    const DeviceModel* cpu = package ? modelOf(*package) : nullptr;
+    return UnlistedFabric{.kind = model->fabric->generation ? LinkKind::NvLink : LinkKind::Xgmi,
+                          .perPeer = showsFullBoard(machine, *model) ? model->fabric->perPeer : std::nullopt,
+                          .toHost = model->fabric->generation && cpu && cpu->nvLinkToGpus};
 }
 
 std::optional<Rate> usableRate(const Machine& machine, const Link& link, const TestCase& test)

@@ -35,6 +35,14 @@ std::optional<Rate> nominalRate(const Machine& machine, const Link& link);
 /// What the link, as designed, carries in this test.
 std::optional<Rate> usableRate(const Machine& machine, const Link& link, const TestCase& test);
 
+/// The NVLinks or xGMI links that a GPU's model has, where the source shows none of them.
+struct UnlistedFabric {
+    LinkKind kind = LinkKind::NvLink;
+    std::optional<int> perPeer; ///< the links that peer copies are expected to use; unset where no rate is expected
+    bool toHost = false;        ///< the CPU is one that such links join, so host copies do not take PCIe either
+};
+std::optional<UnlistedFabric> unlistedFabricOf(const Machine& machine, const NodeId& gpu);
+
 /// Nothing where too little is known of the route. Assumes transfers large enough to fill it.
 /// A host copy whose memory is unknown is taken to use the GPU's nearest.
 std::optional<Expectation> expectedRate(const Machine& machine, const TestCase& test);

@@ -2,8 +2,9 @@
 #include "hardware/link_design.h"
 
 #include "hardware/expected_rate.h"
-#include "model/fact_keys.h"
+#include "model/fabric_facts.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace lanemap {
@@ -24,7 +25,7 @@ std::optional<int> cpuGeneration(const Machine& machine, const Link& link)
 LinkDesign pcieDesign(const Machine& machine, const Link& link)
 {
     const Node& device = machine.node(link.b);
-    if (device.kind == NodeKind::HostBridge)
+    if (device.kind == NodeKind::HostBridge || carriesOnlyControl(machine, link))
         return {};
     const PcieMode most = deviceMaximum(machine, link);
     LinkDesign design{.mode = lesserOf(link.maxA, most)};
@@ -64,9 +65,10 @@ LinkDesign fabricDesign(const Machine& machine, const Link& link)
     if (!design.mode.generation && ports)
         design.mode.generation = ports->generation;
 
-    // Tools give an NVLink's signalling rate, 26.562 GB/s for one that carries 25, so the catalogue comes first.
+    // Tools give an NVLink's signalling rate, 26.562 GB/s for one that carries 25, and KFD reckons 50 GB/s for any
+    // xGMI link between GPUs, so the catalogue comes first.
     std::optional<Rate> lane = link.laneRate > Rate() ? link.laneRate : std::nullopt;
-    if (ports && (!lane || link.kind == LinkKind::NvLink))
+    if (ports && (!lane || link.kind == LinkKind::NvLink || machine.node(link.a).kind == NodeKind::Gpu))
         lane = ports->laneRate;
     if (const auto stated = gpu.facts.get(fact::nvlinkLaneRate); !lane && stated > 0)
         lane = Rate::fromGbPerSecond(*stated);
@@ -74,7 +76,21 @@ LinkDesign fabricDesign(const Machine& machine, const Link& link)
         lane = Rate::fromGbPerSecond(generation == 1 ? 20 : (generation == 5 ? 50 : 25));
     if (lane && (link.count || link.kind == LinkKind::Xgmi))
         design.nominal = *lane * link.count.value_or(1);
+    if (design.nominal && gpu.facts.get(fact::nvlinkMode)) {
+        const auto share = gpu.facts.get(fact::nvlinkShare);
+        design.nominal = share > 0 ? std::optional(*design.nominal * *share) : std::nullopt;
+    }
     return design;
+}
+
+LinkDesign c2cDesign(const Machine& machine, const Link& link)
+{
+    if (link.laneRate > Rate()) {
+        const auto lanes = link.facts.get(fact::c2cLinksTotal).value_or(link.count.value_or(1));
+        return {.nominal = *link.laneRate * static_cast<double>(lanes)};
+    }
+    const DeviceModel* model = modelOf(gpuEnd(machine, link));
+    return {.nominal = model ? model->hostLinkRate : std::nullopt};
 }
 
 } // namespace
@@ -106,19 +122,43 @@ PcieMode deviceMaximum(const Machine& machine, const Link& link)
 
 LinkDesign designOf(const Machine& machine, const Link& link)
 {
-    if (link.kind == LinkKind::Pcie)
+    switch (link.kind) {
+    case LinkKind::Pcie:
         return pcieDesign(machine, link);
-    if (link.kind == LinkKind::NvLink || link.kind == LinkKind::Xgmi)
+    case LinkKind::NvLink:
+    case LinkKind::Xgmi:
         return fabricDesign(machine, link);
-    if (link.laneRate > Rate())
-        return {.nominal = *link.laneRate * link.count.value_or(1)};
-    const DeviceModel* model = link.kind == LinkKind::C2c ? modelOf(gpuEnd(machine, link)) : nullptr;
-    return {.nominal = model ? model->hostLinkRate : std::nullopt};
+    case LinkKind::C2c:
+        return c2cDesign(machine, link);
+    case LinkKind::Socket:
+    case LinkKind::Memory:
+    case LinkKind::Network:
+        break;
+    }
+    return {.nominal = link.laneRate > Rate() ? std::optional(*link.laneRate * link.count.value_or(1)) : std::nullopt};
 }
 
 bool leadsToNvSwitch(const Machine& machine, const Link& link)
 {
     return link.kind == LinkKind::NvLink && machine.node(link.b).kind == NodeKind::NvSwitch;
+}
+
+bool carriesOnlyControl(const Machine& machine, const Link& link)
+{
+    const Node& device = machine.node(link.b);
+    const DeviceModel* model = link.kind == LinkKind::Pcie && device.kind == NodeKind::Gpu ? modelOf(device) : nullptr;
+    if (!model || model->form != GpuForm::Superchip)
+        return false;
+    return std::ranges::none_of(machine.nodesOf(NodeKind::Hca), [&](const Node* hca) {
+        return pcieClass(machine, device.id, hca->id) <= PathClass::Pxb;
+    });
+}
+
+double toleratedReplays(const PcieMode& mode, Seconds elapsed)
+{
+    // The standard allows one wrong bit in so many: 31 a minute at Gen5 x16.
+    constexpr double bitsPerError = 1e12;
+    return std::ceil(nominalRate(mode).value_or(Rate()).bytesPerSecond() * 8 * elapsed.count() / bitsPerError);
 }
 
 double pcieCopyEfficiency(int generation)

@@ -19,6 +19,11 @@ PcieMode deviceMaximum(const Machine& machine, const Link& link);
 /// Whether this is one of a GPU's links to the NVSwitches, which run side by side.
 bool leadsToNvSwitch(const Machine& machine, const Link& link);
 
+/// Whether this is a superchip's own PCIe link, which data takes only to an adapter on the same switch.
+bool carriesOnlyControl(const Machine& machine, const Link& link);
+/// How many packets a sound PCIe link may have to send again in this time.
+double toleratedReplays(const PcieMode& mode, Seconds elapsed);
+
 /// The share of a PCIe link's raw rate that a GPU's copy engine reaches.
 double pcieCopyEfficiency(int generation);
 /// The PCIe modes over which a copy runs at about this rate, widest first.

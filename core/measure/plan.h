@@ -33,6 +33,8 @@ struct TestRequest {
 };
 
 Plan planCheck(const Machine& machine, CheckDepth depth);
+/// The links that a full check loads, in the order of their ids: those that it could prove.
+std::vector<LinkId> testableLinks(const Machine& machine);
 /// Throws Error if the request makes no sense on this machine, such as h2d to a NUMA node.
 Plan planTests(const Machine& machine, const TestRequest& request);
 /// Keeps the first test of each cell.

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "hardware/link_design.h"
 #include "measure/flows.h"
 #include "measure/plan.h"
 #include "measure/rdma/rdma.h"
@@ -174,6 +175,18 @@ private:
 Plan planCheck(const Machine& machine, CheckDepth depth)
 {
     return depth == CheckDepth::Passive ? Plan() : CheckPlanner(machine, depth).plan();
+}
+
+std::vector<LinkId> testableLinks(const Machine& machine)
+{
+    std::set<LinkId> links;
+    for (const TestCase& test : planCheck(machine, CheckDepth::Full)) {
+        for (const Hop& hop : routeOf(machine, test).hops) {
+            if (!carriesOnlyControl(machine, *hop.link))
+                links.insert(hop.link->id);
+        }
+    }
+    return {links.begin(), links.end()};
 }
 
 } // namespace lanemap

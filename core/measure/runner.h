@@ -14,11 +14,15 @@ struct RdmaOptions {
     std::optional<int> queuePairs;
     std::optional<int> fromPort; ///< of an HCA with several; otherwise its first active one
     std::optional<int> toPort;
+    std::optional<int> partitionIndex; ///< into the ports' P_Key tables
+    std::optional<int> trafficClass;
+    std::optional<int> serviceLevel;
 };
 
 struct RunOptions {
     bool force = false; ///< measure a GPU that someone is using, and mark the figures
     RdmaOptions rdma;
+    bool imminent = false; ///< tests follow discovery at once, so the GPUs' library may start during it
 };
 
 /// Carries out tests: on this machine's hardware, through a probe, or in a simulation.

@@ -96,7 +96,7 @@ void ProbeConnection::explainSilence()
     if (status == shellNotFound || status == shellCannotRun)
         throw MissingRemoteProgram(
             withComplaint(fmt::format("the lanemap on {} does not start", m_target.host), m_child));
-    if (status == sshFailed || m_target.transport == ProbeTarget::Transport::Slurm)
+    if (status == sshFailed || m_target.transport != ProbeTarget::Transport::Ssh)
         throw Error(withComplaint("cannot reach " + m_target.host, m_child));
     throw notAProbe();
 }

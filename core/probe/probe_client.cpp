@@ -157,7 +157,8 @@ bool ProbeClient::takeTurn(const std::stop_token& stop)
     for (const auto& [name, value] :
          {std::pair("gid_index", m_run.rdma.gidIndex), std::pair("mtu", m_run.rdma.mtu),
           std::pair("queue_pairs", m_run.rdma.queuePairs), std::pair("from_port", m_run.rdma.fromPort),
-          std::pair("to_port", m_run.rdma.toPort)}) {
+          std::pair("to_port", m_run.rdma.toPort), std::pair("pkey", m_run.rdma.partitionIndex),
+          std::pair("tclass", m_run.rdma.trafficClass), std::pair("sl", m_run.rdma.serviceLevel)}) {
         if (value)
             request[name] = *value;
     }

@@ -68,7 +68,8 @@ Json ProbeService::begin(const Json& request, const Waiting& waiting, const std:
     turn->options
         = {.force = request.value("force", false),
            .rdma = {numberIn(request, "gid_index"), numberIn(request, "mtu"), numberIn(request, "queue_pairs"),
-                    numberIn(request, "from_port"), numberIn(request, "to_port")}};
+                    numberIn(request, "from_port"), numberIn(request, "to_port"), numberIn(request, "pkey"),
+                    numberIn(request, "tclass"), numberIn(request, "sl")}};
     turn->journal.emplace(turn->machine);
     turn->runner = makeHardwareRunner(turn->machine, turn->options);
     m_turn = std::move(turn);
