@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cli/machine_flags.h"
 #include "cli/output.h"
+#include "measure/plan_request.h"
 #include "measure/rdma/rdma.h"
 #include "model/fact_keys.h"
 
@@ -14,9 +15,9 @@ TestKind parseTestName(const std::string& name)
     if (const auto test = parseEnum<TestKind>(toLower(name)))
         return *test;
     std::vector<std::string> names;
-    for (std::size_t index = 0; index <= static_cast<std::size_t>(TestKind::AllToAll); ++index) {
-        if (static_cast<TestKind>(index) != TestKind::Mpi)
-            names.emplace_back(nameOf(static_cast<TestKind>(index)));
+    for (const TestKind test : valuesOf<TestKind>()) {
+        if (!isImportedOnly(test))
+            names.emplace_back(nameOf(test));
     }
     throw Error(fmt::format("there is no test '{}'; there are {}", name, joinProse(names)));
 }

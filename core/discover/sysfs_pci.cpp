@@ -140,9 +140,10 @@ private:
 
         const std::string domain = attribute(folder / "iommu_group/type");
         if (domain.starts_with("DMA") || domain == "identity")
-            facts.set(fact::iommuMode, domain == "identity" ? "passthrough" : "translating", source);
+            facts.set(choice::iommuMode, domain == "identity" ? IommuMode::Passthrough : IommuMode::Translating,
+                      source);
         else if (m_showsIommu && !isPresent(folder / "iommu_group"))
-            facts.set(fact::iommuMode, "off", source);
+            facts.set(choice::iommuMode, IommuMode::Off, source);
 
         // Anyone may read the ids in configuration space. They are all ones once the card has left the bus.
         if (gpuVendorOf(function) && !function.virtualFunction) {

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "measure/plan_request.h"
+
 #include "measure/flows.h"
 #include "measure/plan.h"
 #include "measure/rdma/rdma.h"
@@ -64,7 +66,7 @@ void refuseContradictions(const TestRequest& request)
 {
     if (request.load == Load::Parallel)
         throw Error("the load can be alone, together, fan-out or fan-in");
-    if (request.engine > CopyEngine::Kernel)
+    if (request.engine && request.engine != CopyEngine::Copy && request.engine != CopyEngine::Kernel)
         throw Error("the engine can be copy or kernel");
     if (request.engine == CopyEngine::Kernel && request.pageable)
         throw Error("a kernel cannot reach pageable memory: use the copy engine");
@@ -104,18 +106,29 @@ public:
         if (test != TestKind::Memory && m_gpus.empty())
             throw Error(fmt::format("{} needs an NVIDIA or AMD GPU, and this machine has none", nameOf(test)));
 
-        if (isHostCopy(test))
+        switch (familyOf(test)) {
+        case TestFamily::HostCopy:
             addHostCopies();
-        else if (isCollective(test))
+            break;
+        case TestFamily::Collective:
             addCollectives();
-        else if (test == TestKind::PeerToPeer)
+            break;
+        case TestFamily::PeerCopy:
             addPeerCopies();
-        else if (test == TestKind::Local)
+            break;
+        case TestFamily::Local:
             addLocalCopies();
-        else if (test == TestKind::Latency)
+            break;
+        case TestFamily::Latency:
             addLatencies();
-        else
+            break;
+        case TestFamily::Memory:
             addMemoryCopies();
+            break;
+        case TestFamily::Rdma:
+        case TestFamily::Mpi:
+            break;
+        }
         if (m_cells.empty()) {
             throw Error(test == TestKind::PeerToPeer ? "p2p needs two different GPUs of one vendor"
                                                      : fmt::format("{} has nothing to measure here", nameOf(test)));
@@ -265,7 +278,7 @@ private:
 
     void addCollectives()
     {
-        if (m_test > TestKind::AllToAll)
+        if (isImportedOnly(m_test))
             throw Error(fmt::format("{} results can be imported, but Lanemap does not run it", nameOf(m_test)));
         if (!m_request.from.empty() || !m_request.to.empty())
             throw Error("a collective has no two ends: choose its GPUs with --gpus");

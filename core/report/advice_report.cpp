@@ -45,7 +45,7 @@ void addJobText(TextPage& page, const Machine& machine, const Advice& advice)
 {
     const JobAdvice& job = advice.job;
     const auto command = [&](const std::string& text) { page.line({{"  "}, {text, Tone::Command}}); };
-    if (job.gpus.size() < advice.gresConf.size())
+    if (job.gpus.size() < advice.usableGpus)
         page.heading(
             fmt::format("Best for a job of {}: {}", countOf(job.gpus.size(), "GPU"), displayNames(machine, job.gpus)));
     else
@@ -139,10 +139,8 @@ std::string adviceExports(const Advice& advice)
 std::string adviceGresConf(const Advice& advice)
 {
     std::string text;
-    for (const std::string& caveat : advice.caveats) {
-        if (contains(caveat, "gres.conf"))
-            text += fmt::format("# {}\n", printable(caveat));
-    }
+    for (const std::string& caveat : advice.gresCaveats)
+        text += fmt::format("# {}\n", printable(caveat));
     for (const std::string& line : advice.gresConf)
         text += line + '\n';
     return text;

@@ -163,7 +163,8 @@ private slots:
     void aPeersNonsenseIsNeitherAFigureNorAFault()
     {
         const Plan plan = planRdmaBetween(m_dgx, m_dgx, "b", {.tests = {TestKind::RdmaWrite}});
-        for (const char* answer : {"", "[]", R"({"result": 7})", R"({"trouble": 99, "reason": "\u001bc", "status": 0,
+        for (const char* answer :
+             {"", "[]", R"({"result": 7})", R"({"trouble": "novel", "reason": "\u001bc", "status": 0,
                                                                       "syndrome": 0})"}) {
             const auto channel = [answer](const std::string&, const std::stop_token&) { return answer; };
             const Measurement result = makeRdmaPairRunner(m_dgx, channel, m_dgx, channel, {})->run({plan[0]}, {}).at(0);

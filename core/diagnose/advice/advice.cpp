@@ -35,7 +35,7 @@ std::string whyUnusable(const Node& gpu)
         return "hidden from this job";
     if (gpu.facts.holds(fact::mig))
         return "split by MIG";
-    return gpu.facts.get(fact::computeMode) == "prohibited" ? "computing is prohibited" : "";
+    return gpu.facts.get(choice::computeMode) == ComputeMode::Prohibited ? "computing is prohibited" : "";
 }
 
 /// Sources without verbs names leave the HCAs numbered, and NCCL would not know such a name.
@@ -194,7 +194,7 @@ Advice advise(const Snapshot& snapshot, std::optional<int> gpuCount)
     for (const Node* gpu : usable)
         ids.push_back(gpu->id);
     auto hcaOf = assignHcas(machine, ids, advisableHcas(snapshot));
-    Advice advice;
+    Advice advice{.usableGpus = usable.size()};
     std::vector<GpuCandidate> candidates;
     for (const Node* gpu : machine.nodesOf(NodeKind::Gpu))
         advice.gpus.push_back(adviseOnGpu(snapshot, *gpu, hcaOf[gpu->id]));

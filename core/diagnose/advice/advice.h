@@ -26,10 +26,12 @@ struct JobAdvice {
 
 struct Advice {
     std::vector<GpuAdvice> gpus;
-    JobAdvice job;                     ///< has no GPUs if the machine has none that can be used
-    std::vector<JobAdvice> perGpu;     ///< for each of the job's GPUs, as a process of its own
-    std::vector<std::string> gresConf; ///< lines for Slurm
-    std::vector<std::string> caveats;  ///< what had to be assumed or left out
+    JobAdvice job;                        ///< has no GPUs if the machine has none that can be used
+    std::vector<JobAdvice> perGpu;        ///< for each of the job's GPUs, as a process of its own
+    std::vector<std::string> gresConf;    ///< lines for Slurm
+    std::vector<std::string> caveats;     ///< what had to be assumed or left out
+    std::vector<std::string> gresCaveats; ///< those of them that concern gres.conf
+    std::size_t usableGpus = 0;
 };
 
 /// Advises on the best `gpuCount` GPUs, or else on all usable ones. It avoids devices that the snapshot's findings

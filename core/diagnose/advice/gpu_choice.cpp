@@ -142,9 +142,11 @@ std::string distanceInWords(PathDistance distance)
         return "the CPU (NODE)";
     case PathClass::Sys:
         return "the link between NUMA nodes (SYS)";
-    default:
-        return "a path that is not known";
+    case PathClass::Self:
+    case PathClass::Unknown:
+        break;
     }
+    return "a path that is not known";
 }
 
 } // namespace

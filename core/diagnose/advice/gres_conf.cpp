@@ -81,11 +81,13 @@ void addGresConf(Advice& advice, const Machine& machine, const std::vector<const
         advice.gresConf.push_back(line);
     }
     if (filesAssumed) {
-        advice.caveats.emplace_back("The device files in gres.conf are assumed to follow the GPUs' numbers, which on "
-                                    "some servers they do not. Run lanemap advise on the machine itself to be sure.");
+        advice.gresCaveats.emplace_back(
+            "The device files in gres.conf are assumed to follow the GPUs' numbers, which on "
+            "some servers they do not. Run lanemap advise on the machine itself to be sure.");
     }
     if (coresUnknown)
-        advice.caveats.emplace_back("gres.conf has no Cores where a socket's cores are not known.");
+        advice.gresCaveats.emplace_back("gres.conf has no Cores where a socket's cores are not known.");
+    advice.caveats.insert(advice.caveats.end(), advice.gresCaveats.begin(), advice.gresCaveats.end());
 }
 
 } // namespace lanemap

@@ -6,6 +6,11 @@
 namespace lanemap::rules {
 namespace {
 
+/// Line coding sets a port's rate a few percent apart from that of the PCIe link that was made for it.
+constexpr double slotTolerance = 1.05;
+/// Neighbouring port speeds differ by a fifth at least.
+constexpr double samePortRate = 0.9;
+
 struct AdapterPort {
     const Node* hca = nullptr;
     const Port* port = nullptr;
@@ -29,7 +34,7 @@ Finding& reportPorts(Inquiry& inquiry, Rule rule, Severity severity, std::string
     Finding& finding = inquiry.report(rule, severity, std::move(summary), hcas);
     if (severity != Severity::Note)
         finding.next = {"Check the cable and the switch port at its other end.",
-                        "$ sudo mlxlink -d " + shellQuote(hcas.front().text())};
+                        commandStep("sudo mlxlink -d " + shellQuote(hcas.front().text()))};
     return finding;
 }
 
@@ -42,12 +47,17 @@ PathClass nearestGpuClass(const Inquiry& inquiry, const Node& hca)
 }
 
 /// A server's fastest ports come in fours or eights.
+constexpr bool areWholeRails(std::size_t ports)
+{
+    return ports % 4 == 0;
+}
+
 bool wouldCompleteRails(const std::vector<AdapterPort>& active, std::size_t down)
 {
     const auto rateOf = [](const AdapterPort& entry) { return entry.port->rate; };
     const auto rails
         = static_cast<std::size_t>(std::ranges::count(active, rateOf(std::ranges::max(active, {}, rateOf)), rateOf));
-    return rails % 4 != 0 && (rails + down) % 4 == 0;
+    return !areWholeRails(rails) && areWholeRails(rails + down);
 }
 
 void judgeDownPorts(Inquiry& inquiry, const std::vector<AdapterPort>& alike)
@@ -74,7 +84,7 @@ void judgeDownPorts(Inquiry& inquiry, const std::vector<AdapterPort>& alike)
                                 byNumber(waiting, "has", "have")),
                     waiting)
             .next
-            = {"Start a subnet manager on the switch or on one host:", "$ sudo systemctl start opensm"};
+            = {"Start a subnet manager on the switch or on one host:", commandStep("sudo systemctl start opensm")};
     }
 }
 
@@ -87,11 +97,11 @@ void judgeSlowPorts(Inquiry& inquiry, std::vector<AdapterPort> alike)
     if (rates.size() < 2)
         return;
     const Rate usual = upperMedian(rates);
-    std::erase_if(alike, [&](const AdapterPort& entry) { return *entry.port->rate > usual * 0.9; });
+    std::erase_if(alike, [&](const AdapterPort& entry) { return *entry.port->rate > usual * samePortRate; });
     if (alike.empty())
         return;
     // Storage ports are often slower than the compute rails on purpose, but come in pairs and sit away from the GPUs.
-    const bool suspicious = (alike.size() == 1 && rates.size() % 4 == 0) || alike.front().port->width == 1
+    const bool suspicious = (alike.size() == 1 && areWholeRails(rates.size())) || alike.front().port->width == 1
         || (rates.size() >= 4 && nearestGpuClass(inquiry, *alike.front().hca) <= PathClass::Pxb);
     reportPorts(inquiry, Rule::PortSlow, suspicious ? Severity::Warning : Severity::Note,
                 fmt::format("{} {} at {:g} Gb/s, where ports of the same kind run at {:g}.", portsInWords(alike),
@@ -130,7 +140,7 @@ void portsAgainstSlots(Inquiry& inquiry)
         Rate fastest;
         for (const Port& port : hca->ports)
             fastest = std::max(fastest, dataRate(port).value_or(Rate()));
-        if (slot && fastest > *slot * 1.05) {
+        if (slot && fastest > *slot * slotTolerance) {
             alike[fmt::format("{:.0f} Gb/s, but {} carries at most {:.0f}", fastest.gigabits(),
                               toString(inquiry.modeOf(*link)), slot->gigabits())]
                 .push_back(link);
@@ -175,7 +185,7 @@ void distantAdapters(Inquiry& inquiry)
         .next
         = {misplaced ? "Move an adapter to a slot on the GPUs' socket."
                      : "For jobs that span machines, choose the GPUs that have an HCA near:",
-           "$ lanemap advise"};
+           commandStep("lanemap advise")};
 }
 
 void farPairs(Inquiry& inquiry)
@@ -184,12 +194,13 @@ void farPairs(Inquiry& inquiry)
     for (const Measurement& test : inquiry.snapshot.measurements) {
         if (test.via.empty())
             continue;
-        for (const auto& [end, hca, host] :
-             {std::tie(test.from, test.via.front(), test.fromHost), std::tie(test.to, test.via.back(), test.toHost)}) {
-            const Node* gpu = host.empty() ? inquiry.machine.findNode(end) : nullptr;
-            if (!gpu || gpu->kind != NodeKind::Gpu || !inquiry.machine.findNode(hca))
+        const TestEnds ends = endsOf(test);
+        for (const Endpoint& side : {ends.from, ends.to}) {
+            const NodeId end = side.localNode();
+            const Node* gpu = inquiry.machine.findNode(end);
+            if (!gpu || gpu->kind != NodeKind::Gpu || !inquiry.machine.findNode(side.hca))
                 continue;
-            const std::pair leg(pcieClass(inquiry.machine, end, hca), hca);
+            const std::pair leg(pcieClass(inquiry.machine, end, side.hca), side.hca);
             auto& nearest = nearestTested.try_emplace(end, leg).first->second;
             nearest = std::min(nearest, leg);
         }

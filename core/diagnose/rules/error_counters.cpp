@@ -51,7 +51,8 @@ void judgeStanding(Inquiry& inquiry, const std::string& place, const ErrorCounte
     reportErrorsAt(inquiry, Rule::AerErrors, aer.contains("aer_fatal") ? Severity::Fault : Severity::Warning, place,
                    fmt::format("has had uncorrectable PCIe errors since the boot ({})", countersInWords(aer)))
         .next
-        = {"See which, and when. If they recur, reseat the card or riser.", "$ sudo dmesg -T | grep -A3 AER"};
+        = {"See which, and when. If they recur, reseat the card or riser.",
+           commandStep("sudo dmesg -T | grep -A3 AER")};
 }
 
 } // namespace
@@ -89,7 +90,7 @@ void standingErrors(Inquiry& inquiry)
             inquiry.names(counted)),
         counted);
     finding.evidence = counts;
-    finding.next = {"$ lanemap check --soak 5m"};
+    finding.next = {commandStep("lanemap check --soak 5m")};
 }
 
 void grownErrors(Inquiry& inquiry)
@@ -113,7 +114,7 @@ void grownErrors(Inquiry& inquiry)
                        fmt::format("counted errors while it was tested ({})", countersInWords(counters)))
             .next
             = {"See whether they go on under load. If so, reseat or replace the card, riser or cable.",
-               "$ lanemap check --soak 5m"};
+               commandStep("lanemap check --soak 5m")};
     }
 }
 

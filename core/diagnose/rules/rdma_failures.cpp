@@ -27,35 +27,43 @@ constexpr std::array<CompletionError, 7> completionErrors{{
      "Run the same program and options at both ends."},
 }};
 
+/// This machine's ends that retries have shown to fail.
+std::vector<Endpoint> failingLegsOf(const Measurement& test)
+{
+    const auto failing = test.facts.get(choice::failingEnd);
+    const TestEnds ends = endsOf(test);
+    std::vector<Endpoint> legs;
+    for (const auto& [end, which] : {std::pair(ends.from, FailingEnd::From), std::pair(ends.to, FailingEnd::To)}) {
+        if (!end.localHca().empty() && (failing == which || failing == FailingEnd::Both))
+            legs.push_back(end);
+    }
+    return legs;
+}
+
 void addMemorySteps(const Inquiry& inquiry, const Measurement& test, Finding& finding)
 {
     finding.next = {"With GPU memory the usual causes are ACS on a bridge between GPU and HCA, a translating IOMMU, "
                     "and the peer-memory module:",
-                    "$ sudo lspci -vvv | lanemap check local -", "$ lsmod | grep -E 'nvidia_peermem|nv_peer_mem'"};
+                    commandStep("sudo lspci -vvv | lanemap check local -"),
+                    commandStep("lsmod | grep -E 'nvidia_peermem|nv_peer_mem'")};
     if (test.origin == MeasurementOrigin::Imported && isRdma(test.test))
         finding.next.insert(
             finding.next.end(),
             {"To find the leg at fault, by trying host memory at each end in turn:", testCommand(test)});
-    const auto end = test.facts.get(fact::failingEnd);
-    for (const bool sending : {true, false}) {
-        if (test.via.empty() || (end != "both" && end != (sending ? "from" : "to"))
-            || !(sending ? test.fromHost : test.toHost).empty())
-            continue;
-        for (const Hop& hop :
-             pcieRoute(inquiry.machine, sending ? test.from : test.to, sending ? test.via.front() : test.via.back())
-                 .hops)
+    for (const Endpoint& end : failingLegsOf(test)) {
+        for (const Hop& hop : pcieRoute(inquiry.machine, end.node, end.hca).hops)
             appendOnce(finding.suspects, hop.link->id);
     }
 }
 
 /// Only the failing leg's, where retries have found it.
-std::vector<NodeId> devicesAtFault(const TestCase& test, const std::optional<std::string>& end)
+std::vector<NodeId> devicesAtFault(const Measurement& test)
 {
-    if (test.via.empty() || (end != "from" && end != "to"))
+    const auto failing = test.facts.get(choice::failingEnd);
+    if (test.via.empty() || (failing != FailingEnd::From && failing != FailingEnd::To))
         return devicesOf(test);
-    if (!(end == "from" ? test.fromHost : test.toHost).empty())
-        return {};
-    return end == "from" ? std::vector{test.from, test.via.front()} : std::vector{test.to, test.via.back()};
+    const auto legs = failingLegsOf(test);
+    return legs.empty() ? std::vector<NodeId>() : std::vector{legs.front().node, legs.front().hca};
 }
 
 void reportRdmaFailure(Inquiry& inquiry, const std::vector<const Measurement*>& tests)
@@ -80,7 +88,7 @@ void reportRdmaFailure(Inquiry& inquiry, const std::vector<const Measurement*>& 
         asSentence(fmt::format("a test ({}) failed{}: {}", describe(inquiry.machine, first), others, cause)));
     for (const Measurement* test : tests) {
         finding.measurements.push_back(test->id);
-        for (const NodeId& id : devicesAtFault(*test, test->facts.get(fact::failingEnd))) {
+        for (const NodeId& id : devicesAtFault(*test)) {
             if (const Node* node = inquiry.machine.findNode(id); node && node->kind != NodeKind::Numa)
                 appendOnce(finding.affects, id);
         }
@@ -90,27 +98,27 @@ void reportRdmaFailure(Inquiry& inquiry, const std::vector<const Measurement*>& 
     if (explained && known->aboutMemory)
         addMemorySteps(inquiry, first, finding);
     else
-        finding.next = {std::string(explained && imported ? known->step : "$ rdma link show")};
+        finding.next = {explained && imported ? std::string(known->step) : commandStep("rdma link show")};
 }
 
 } // namespace
 
 bool isRdmaFailure(const Measurement& measurement)
 {
-    const auto cause = measurement.facts.get(fact::failureCause);
+    const auto cause = measurement.facts.get(choice::failureCause);
     return measurement.status == Status::Failed
-        && (cause == "completion" || cause == "memlock" || cause == "port-down");
+        && (cause == FailureCause::Completion || cause == FailureCause::Memlock || cause == FailureCause::PortDown);
 }
 
 void rdmaFailures(Inquiry& inquiry)
 {
-    std::map<std::tuple<std::optional<std::string>, std::optional<std::int64_t>, std::optional<std::string>>,
+    std::map<std::tuple<std::optional<FailureCause>, std::optional<std::int64_t>, std::optional<FailingEnd>>,
              std::vector<const Measurement*>>
         alike;
     for (const Measurement& test : inquiry.snapshot.measurements) {
-        const auto cause = test.facts.get(fact::failureCause);
-        if (isRdmaFailure(test) && cause != "memlock")
-            alike[{cause, test.facts.get(fact::completionStatus), test.facts.get(fact::failingEnd)}].push_back(&test);
+        const auto cause = test.facts.get(choice::failureCause);
+        if (isRdmaFailure(test) && cause != FailureCause::Memlock)
+            alike[{cause, test.facts.get(fact::completionStatus), test.facts.get(choice::failingEnd)}].push_back(&test);
     }
     for (const auto& [kind, tests] : alike)
         reportRdmaFailure(inquiry, tests);

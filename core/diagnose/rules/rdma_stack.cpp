@@ -33,13 +33,13 @@ void reportNoGpuDirect(Inquiry& inquiry, const std::vector<NodeId>& gpus)
             "dma-buf needs NVIDIA's open kernel modules, and the proprietary ones are loaded.");
     if (kernelLacksDmaBuf(inquiry.machine))
         finding.evidence.emplace_back("dma-buf needs Linux 5.12 or later.");
-    if (facts.get(fact::rdmaStack) == "distribution") {
+    if (facts.get(choice::rdmaStack) == RdmaStack::Distribution) {
         finding.evidence.emplace_back(
             "The distribution's RDMA stack usually lacks the interface that nvidia-peermem needs.");
         finding.next = {"Install NVIDIA's open kernel modules on Linux 5.12 or later, or else NVIDIA's OFED and then "
                         "the GPU driver again."};
     } else {
-        finding.next = {"$ sudo modprobe nvidia-peermem"};
+        finding.next = {commandStep("sudo modprobe nvidia-peermem")};
     }
 }
 
@@ -72,7 +72,7 @@ void gpuDirect(Inquiry& inquiry)
     if (capable.empty())
         return;
     const bool proven = std::ranges::any_of(inquiry.readings, [](const Reading& reading) {
-        return reading.measurement->facts.get(fact::registration).has_value();
+        return reading.measurement->facts.get(choice::registration).has_value();
     });
     if (!*peerMemory && !proven && (!dmaBuf || kernelLacksDmaBuf(inquiry.machine))) {
         reportNoGpuDirect(inquiry, capable);
@@ -93,7 +93,7 @@ void memlock(Inquiry& inquiry)
 {
     std::vector<MeasurementId> failed;
     for (const Measurement& test : inquiry.snapshot.measurements) {
-        if (test.status == Status::Failed && test.facts.get(fact::failureCause) == "memlock")
+        if (test.status == Status::Failed && test.facts.get(choice::failureCause) == FailureCause::Memlock)
             failed.push_back(test.id);
     }
     const auto limit = inquiry.machine.facts.get(fact::memlockBytes);
@@ -111,7 +111,7 @@ void memlock(Inquiry& inquiry)
     finding.measurements = failed;
     finding.next = {"Set memlock to unlimited in /etc/security/limits.conf, LimitMEMLOCK=infinity for a service such "
                     "as slurmd, or --ulimit memlock=-1 for a container.",
-                    "$ ulimit -l"};
+                    commandStep("ulimit -l")};
     if (!failed.empty())
         inquiry.obstruct(finding.summary);
 }

@@ -4,6 +4,28 @@
 namespace lanemap::rules {
 namespace {
 
+/// The most of its raw rate that a PCIe link carries.
+constexpr double mostOverPcie = 0.9;
+
+/// Boards and bridges join their GPUs in fours or eights.
+constexpr bool areWholeHives(std::size_t gpus)
+{
+    return gpus % 4 == 0;
+}
+
+bool isWiredByBoard(GpuForm form)
+{
+    switch (form) {
+    case GpuForm::Module:
+    case GpuForm::Superchip:
+        return true;
+    case GpuForm::Card:
+    case GpuForm::Consumer:
+        break;
+    }
+    return false;
+}
+
 std::vector<const Link*> xgmiWiresOf(const Inquiry& inquiry, const NodeId& gpu)
 {
     auto links = fabricLinksOf(inquiry.machine, gpu);
@@ -15,7 +37,7 @@ std::vector<const Link*> xgmiWiresOf(const Inquiry& inquiry, const NodeId& gpu)
 std::vector<std::string> xgmiSteps()
 {
     return {"Reboot. A link that stays down needs its bridge reseated, or the vendor.",
-            "$ rocm-smi --showtopotype --shownodesbw"};
+            commandStep("rocm-smi --showtopotype --shownodesbw")};
 }
 
 /// KFD lists only the links that trained, so a dead one shows as GPUs with fewer peers than their twins.
@@ -27,7 +49,7 @@ void reportMissingPeers(Inquiry& inquiry)
             peersByModel[gpu->model][gpu->id] = std::ssize(xgmiWiresOf(inquiry, gpu->id));
     }
     for (const auto& [model, peers] : peersByModel) {
-        if (peers.size() % 4 != 0)
+        if (!areWholeHives(peers.size()))
             continue;
         std::vector<std::ptrdiff_t> counts;
         for (const auto& [gpu, count] : peers)
@@ -45,7 +67,7 @@ void reportMissingPeers(Inquiry& inquiry)
             continue;
         const bool oneLink = lacking.size() == 2 && !inquiry.machine.findLink(LinkKind::Xgmi, lacking[0], lacking[1]);
         const bool certain = inquiry.machine.origin != MachineOrigin::Imported
-            && formOf(inquiry.machine.node(lacking[0])) >= GpuForm::Module;
+            && isWiredByBoard(formOf(inquiry.machine.node(lacking[0])));
         Finding& finding = inquiry.report(
             Rule::XgmiDown, certain ? Severity::Fault : Severity::Warning,
             oneLink ? fmt::format("The xGMI link between {} is missing.", inquiry.names(lacking))
@@ -101,7 +123,7 @@ void unreportedXgmiRate(Inquiry& inquiry)
     const DeviceModel* model = modelOf(inquiry.machine.node(gpus.front()));
     const auto pcie = slot && inquiry.rates.design(*slot).nominal ? inquiry.rates.design(*slot).nominal
                                                                   : nominalRate(model ? model->pcie : PcieMode{4, 16});
-    if (!best || !pcie || best->rate <= *pcie * 0.9)
+    if (!best || !pcie || best->rate <= *pcie * mostOverPcie)
         return;
     ++inquiry.judgedRates;
     finding.measurements = {best->measurement->id};

@@ -165,8 +165,8 @@ void Conductor::findFailingEnd(Measurement& result, const std::array<Side, 2>& s
         changed[1].memory = to ? NodeId() : sides[1].memory;
         return !stop.stop_requested() && !attempt(result, changed, true, stop).error;
     };
-    const auto conclude = [&](const char* end, const std::string& text) {
-        result.facts.set(fact::failingEnd, end);
+    const auto conclude = [&](FailingEnd end, const std::string& text) {
+        result.facts.set(choice::failingEnd, end);
         result.reason += ". " + text;
     };
     const bool curedAtFrom = sides[0].gpu() && worksWithHostAt(true, false);
@@ -176,7 +176,7 @@ void Conductor::findFailingEnd(Measurement& result, const std::array<Side, 2>& s
         // A failure that would not have come back anyway must not be pinned on a GPU.
         if (sides.at(curedAtFrom ? 1 : 0).gpu() || !worksWithHostAt(false, false)) {
             conclude(
-                curedAtFrom ? "from" : "to",
+                curedAtFrom ? FailingEnd::From : FailingEnd::To,
                 fmt::format("With host memory in place of {} it works. {}", side.nameOf(side.memory), blameLeg(side)));
             return;
         }
@@ -186,11 +186,11 @@ void Conductor::findFailingEnd(Measurement& result, const std::array<Side, 2>& s
     } else if (sides[0].gpu() && sides[1].gpu() && worksWithHostAt(true, true)) {
         const bool oneLeg
             = sides[0].host == sides[1].host && sides[0].memory == sides[1].memory && sides[0].hca == sides[1].hca;
-        conclude("both",
+        conclude(FailingEnd::Both,
                  fmt::format("It works only with host memory at both ends. {}{}", blameLeg(sides[0]),
                              oneLeg ? "" : ". " + blameLeg(sides[1])));
     } else {
-        conclude("fabric",
+        conclude(FailingEnd::Fabric,
                  "It fails with host memory too, so the GPUs are not the cause: see the ports' error "
                  "counters, and try a smaller --mtu");
     }
@@ -247,16 +247,17 @@ Measurement Conductor::measure(const TestCase& test, std::stop_token stop)
     std::vector<std::string> cautions;
     for (const std::size_t index : {0U, 1U}) {
         const EndCard& card = outcome.cards.at(index);
-        if (!card.registration.empty())
-            result.facts.set(fact::registration, printable(card.registration));
+        if (card.registration)
+            result.facts.set(choice::registration, *card.registration);
         if (!card.contendedBy.empty()) {
             result.contended = true;
             result.facts.set(fact::contendedBy, printable(card.contendedBy));
         }
         if (const auto& path = outcome.path) {
             const auto gid = path->global ? std::optional((index == 0 ? path->own : path->peer).index) : std::nullopt;
-            choices.at(index) = {card.port, gid, path->mtu, card.registration == "dma-buf"};
-            result.facts.set(fact::linkLayer, card.ethernet ? "ethernet" : "infiniband");
+            choices.at(index) = {card.port, gid, path->mtu, card.registration == RegistrationKind::DmaBuf};
+            result.facts.set(fact::linkLayer,
+                             std::string(nameOf(card.ethernet ? LinkLayer::Ethernet : LinkLayer::InfiniBand)));
         }
         for (std::string& caution : pathCautions(sides.at(index))) {
             if (std::ranges::find(cautions, caution) == cautions.end())

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "measure/runner.h"
+#include "model/choices.h"
 #include "model/error.h"
 
 #include <array>
@@ -48,8 +49,8 @@ struct EndCard {
     std::uint64_t inboxAddress = 0;
     std::uint32_t key = 0;
     std::uint64_t seed = 0;
-    std::string registration; ///< how GPU memory was registered; empty for host memory
-    std::string contendedBy;  ///< who else uses that GPU, where the test was forced on it
+    std::optional<RegistrationKind> registration; ///< of GPU memory
+    std::string contendedBy;                      ///< who else uses that GPU, where the test was forced on it
 };
 
 /// The way from one end to the other.
@@ -75,6 +76,38 @@ enum class Trouble {
     ProbeLost, ///< ended from outside, or cut off
     Abandoned, ///< cancelled, or the other end gave up first
 };
+constexpr const char* spellingOf(Trouble value)
+{
+    switch (value) {
+    case Trouble::Unavailable:
+        return "unavailable";
+    case Trouble::Busy:
+        return "busy";
+    case Trouble::Unsupported:
+        return "unsupported";
+    case Trouble::Unreachable:
+        return "unreachable";
+    case Trouble::Setup:
+        return "setup";
+    case Trouble::Memlock:
+        return "memlock";
+    case Trouble::PortDown:
+        return "port-down";
+    case Trouble::Completion:
+        return "completion";
+    case Trouble::Stall:
+        return "stall";
+    case Trouble::Corrupt:
+        return "corrupt";
+    case Trouble::ProbeCrashed:
+        return "probe-crashed";
+    case Trouble::ProbeLost:
+        return "probe-lost";
+    case Trouble::Abandoned:
+        return "abandoned";
+    }
+    return nullptr;
+}
 
 class RdmaError : public Error {
 public:

@@ -31,8 +31,8 @@ std::vector<std::string> pathCautions(const Side& side)
                                        "-s PORT ECAP_ACS+6.w=0",
                                        joinProse(redirecting)));
     }
-    const auto iommu = hca->facts.get(fact::iommuMode);
-    if ((iommu ? iommu : machine.facts.get(fact::iommuMode)) == "translating")
+    const auto iommu = hca->facts.get(choice::iommuMode);
+    if ((iommu ? iommu : machine.facts.get(choice::iommuMode)) == IommuMode::Translating)
         cautions.push_back(fmt::format("the IOMMU translates {}'s addresses: boot with iommu=pt", hca->id.text()));
     if (const PathClass distance = pcieClass(machine, gpu->id, hca->id);
         distance == PathClass::Node || distance == PathClass::Sys) {
@@ -88,39 +88,39 @@ std::string unreachableAdvice(const std::array<Side, 2>& sides, bool ethernet)
 Measurement resultOfError(const TestCase& test, const RdmaError& error, std::string reason)
 {
     Measurement result = resultOf(test, Status::Failed, std::move(reason));
-    const auto skip = [&](const char* cause) {
+    const auto skip = [&](SkipCause cause) {
         result.status = Status::Skipped;
-        result.facts.set(fact::skipCause, cause);
+        result.facts.set(choice::skipCause, cause);
     };
     switch (error.trouble) {
     case Trouble::Unavailable:
-        skip("unavailable");
+        skip(SkipCause::Unavailable);
         break;
     case Trouble::Busy:
-        skip("busy");
+        skip(SkipCause::Busy);
         break;
     case Trouble::Unsupported:
-        skip("unsupported");
+        skip(SkipCause::Unsupported);
         break;
     case Trouble::Unreachable:
-        skip("unreachable");
+        skip(SkipCause::Unreachable);
         break;
     case Trouble::Setup:
     case Trouble::ProbeLost:
     case Trouble::Abandoned:
-        result.facts.set(fact::failureCause, "setup");
+        result.facts.set(choice::failureCause, FailureCause::Setup);
         break;
     case Trouble::Memlock:
-        result.facts.set(fact::failureCause, "memlock");
+        result.facts.set(choice::failureCause, FailureCause::Memlock);
         break;
     case Trouble::PortDown:
-        result.facts.set(fact::failureCause, "port-down");
+        result.facts.set(choice::failureCause, FailureCause::PortDown);
         break;
     case Trouble::ProbeCrashed:
-        result.facts.set(fact::failureCause, "crash");
+        result.facts.set(choice::failureCause, FailureCause::Crash);
         break;
     case Trouble::Completion:
-        result.facts.set(fact::failureCause, "completion");
+        result.facts.set(choice::failureCause, FailureCause::Completion);
         break;
     case Trouble::Stall:
         result.status = Status::Timeout;

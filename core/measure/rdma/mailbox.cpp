@@ -115,7 +115,7 @@ void Mailbox::registerGpuMemory(const Machine& machine, const Adapter& adapter, 
             dmaBufRefusal = error.what();
         }
     }
-    m_registration = m_region ? "dma-buf" : "peer-memory";
+    m_registration = m_region ? RegistrationKind::DmaBuf : RegistrationKind::PeerMemory;
     if (!m_region)
         m_region.reset(registerAddress(adapter, m_gpuMemory->address(), size));
     if (m_region)

@@ -37,7 +37,7 @@ private:
     std::uint64_t m_address = 0;
     std::uint64_t m_seed;
     bool m_hasInbox;
-    std::string m_registration;
+    std::optional<RegistrationKind> m_registration;
     std::optional<HostBuffer> m_host; ///< the memory itself, or a copy of the GPU's
     std::unique_ptr<GpuMemory> m_gpuMemory;
     VerbsHandle<ibv_mr> m_region;

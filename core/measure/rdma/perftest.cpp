@@ -23,7 +23,9 @@ std::string perftestProgram(const TestCase& test, const Side& side, const Perfte
     const Node* memory = side.machine->findNode(side.memory);
     if (memory && memory->kind == NodeKind::Numa && memory->index && side.machine->nodesOf(NodeKind::Numa).size() > 1)
         line += fmt::format("numactl --membind={} ", *memory->index);
-    const std::string_view operation = std::string_view(nameOf(test.test)).substr(std::size("rdma"));
+    const char* operation = test.test == TestKind::RdmaRead ? "read"
+        : test.test == TestKind::RdmaSend                   ? "send"
+                                                            : "write";
     line += fmt::format("ib_{}_{} -d {}", operation, test.roundTrip ? "lat" : "bw", shellQuote(side.hca.text()));
     for (const auto& [flag, value] : {std::pair('i', choices.port), {'x', choices.gidIndex}, {'m', choices.mtu}}) {
         if (value)

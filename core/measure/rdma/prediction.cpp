@@ -20,8 +20,7 @@ bool isPlainRdmaRate(const Measurement& measurement)
 {
     return isRdma(measurement.test) && measurement.status == Status::Ok && measurement.rate && !measurement.sweep
         && !measurement.duplex && !measurement.roundTrip && !measurement.contended && !measurement.via.empty()
-        && measurement.fromHost.empty() && measurement.toHost.empty()
-        && measurement.origin != MeasurementOrigin::Predicted;
+        && isLocal(measurement) && measurement.origin != MeasurementOrigin::Predicted;
 }
 
 void addPart(const Machine& machine, const Measurement& measurement, MeasuredParts& parts)

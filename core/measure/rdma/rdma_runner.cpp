@@ -33,7 +33,7 @@ public:
 
         // The memlock limit is the whole process's, so a test that did not fit beside others may fit alone.
         for (std::size_t index = 0; together.size() > 1 && index < together.size(); ++index) {
-            if (results[index].facts.get(fact::failureCause) == "memlock")
+            if (results[index].facts.get(choice::failureCause) == FailureCause::Memlock)
                 results[index] = m_conductor.measure(together[index], stop);
         }
         return stop.stop_requested() ? std::vector<Measurement>() : results;

@@ -18,8 +18,10 @@ std::array<Side, 2> sidesOf(const TestCase& test, const Machine& machine, const 
 {
     if (test.via.empty())
         throw Error("an RDMA test needs an HCA: name it with --via");
-    return {Side{test.fromHost.empty() ? &machine : &peer, test.fromHost, test.from, test.via.front()},
-            Side{test.toHost.empty() ? &machine : &peer, test.toHost, test.to, test.via.back()}};
+    const auto sideAt
+        = [&](const Endpoint& end) { return Side{end.isLocal() ? &machine : &peer, end.host, end.node, end.hca}; };
+    const TestEnds ends = endsOf(test);
+    return {sideAt(ends.from), sideAt(ends.to)};
 }
 
 Bytes messageSize(const TestCase& test)

@@ -10,6 +10,18 @@
 
 namespace lanemap {
 
+// NOLINTBEGIN(readability-identifier-naming)
+inline void to_json(nlohmann::json& message, const std::optional<RegistrationKind>& kind)
+{
+    message = kind ? nameOf(*kind) : "";
+}
+
+inline void from_json(const nlohmann::json& message, std::optional<RegistrationKind>& kind)
+{
+    kind = parseEnum<RegistrationKind>(message.get<std::string>());
+}
+// NOLINTEND(readability-identifier-naming)
+
 // Both probes speak one version of the protocol, which their greetings have settled.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EndSpec, test, source, duplex, roundTrip, trial, hca, port, memory, messageBytes,
                                    queuePairs)
@@ -85,8 +97,7 @@ private:
             const Message answer = Message::parse(line);
             if (!answer.contains("trouble"))
                 return answer.at("result").get<Result>();
-            const auto trouble
-                = std::clamp(answer.at("trouble").get<Trouble>(), Trouble::Unavailable, Trouble::Abandoned);
+            const auto trouble = parseEnum<Trouble>(answer.at("trouble").get<std::string>()).value_or(Trouble::Setup);
             RdmaError error(trouble, printable(answer.at("reason").get<std::string>()));
             error.completionStatus = answer.at("status").get<int>();
             error.vendorSyndrome = answer.at("syndrome").get<std::uint32_t>();
@@ -121,7 +132,7 @@ public:
 private:
     static std::string refusal(const RdmaError& error)
     {
-        return lineOf({{"trouble", error.trouble},
+        return lineOf({{"trouble", nameOf(error.trouble)},
                        {"reason", error.what()},
                        {"status", error.completionStatus},
                        {"syndrome", error.vendorSyndrome}});
@@ -180,7 +191,8 @@ public:
     {
         std::vector<Measurement> results;
         for (const TestCase& test : together) {
-            results.push_back(test.fromHost.empty() == test.toHost.empty()
+            const TestEnds ends = endsOf(test);
+            results.push_back(ends.from.isLocal() == ends.to.isLocal()
                                   ? resultOf(test, Status::Failed, "a test between two nodes needs an end on each")
                                   : m_conductor.measure(test, stop));
             if (stop.stop_requested())
