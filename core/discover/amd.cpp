@@ -7,7 +7,7 @@
 #include "discover/sysfs_pci.h"
 #include "discover/system_facts.h"
 #include "model/error.h"
-#include "model/fact_keys.h"
+#include "model/port_facts.h"
 #include "model/route.h"
 #include "vendor/rocm_smi.h"
 
@@ -173,14 +173,22 @@ void addRocmSmi(Snapshot& snapshot)
     }
 }
 
+std::optional<std::uint64_t> takeXgmiErrorCount(const Node& gpu, const std::filesystem::path& root)
+{
+    return gpu.pci ? parseUnsigned(attribute(pciFolder(root, *gpu.pci) / "xgmi_error")) : std::nullopt;
+}
+
 void takeXgmiErrors(Machine& machine, const std::filesystem::path& root)
 {
-    for (const Node* gpu : machine.nodesOf(NodeKind::Gpu)) {
-        if (gpu->vendor != GpuVendor::Amd || !gpu->pci)
+    for (const Node* listed : machine.nodesOf(NodeKind::Gpu)) {
+        // Another job's count is not ours to clear.
+        if (listed->vendor != GpuVendor::Amd || listed->facts.holds(fact::hidden))
             continue;
-        // 2 stands for several.
-        if (const auto count = parseUnsigned(attribute(pciFolder(root, *gpu->pci) / "xgmi_error")))
-            machine.findNode(gpu->id)->errors["xgmi"] = *count;
+        Node& gpu = *machine.findNode(listed->id);
+        if (const auto count = takeXgmiErrorCount(gpu, root))
+            gpu.errors["xgmi"] = *count;
+        else if (gpu.facts.get(fact::hive))
+            gpu.facts.set(fact::xgmiErrorsUnreadable, true, sysfsSource());
     }
 }
 

@@ -16,5 +16,7 @@ void addXgmiLinks(Machine& machine, const KfdTopology& topology);
 void addRocmSmi(Snapshot& snapshot);
 /// Reading clears them, for every other tool too.
 void takeXgmiErrors(Machine& machine, const std::filesystem::path& root);
+/// The same for one GPU: 0, 1, or 2 for several. Nothing on a chip whose count the driver cannot read.
+std::optional<std::uint64_t> takeXgmiErrorCount(const Node& gpu, const std::filesystem::path& root);
 
 } // namespace lanemap

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "measure/route_watch.h"
 
+#include "discover/amd.h"
+#include "discover/sysfs.h"
 #include "measure/flows.h"
 #include "model/fact_keys.h"
 
@@ -10,9 +12,6 @@
 
 namespace lanemap {
 namespace {
-
-/// About two percent of the narrowest uplink in use. Keep-alives and monitoring stay far below it.
-constexpr Rate noticeableTraffic = Rate::fromGbPerSecond(0.2);
 
 /// Whether the device lies on the route, or reaches the host over one of its PCIe links.
 bool sharesRoute(const Machine& machine, const NodeId& device, const Route& route)
@@ -28,6 +27,16 @@ bool sharesRoute(const Machine& machine, const NodeId& device, const Route& rout
 
 } // namespace
 
+ErrorCounters errorGrowthBetween(const ErrorCounters& before, const ErrorCounters& after)
+{
+    ErrorCounters growth;
+    for (const auto& [name, count] : after) {
+        if (const auto earlier = before.find(name); earlier != before.end() && count > earlier->second)
+            growth[name] = count - earlier->second;
+    }
+    return growth;
+}
+
 RouteWatch::RouteWatch(const Machine& machine, const LiveMonitor& monitor, const TestCase& test,
                        const UserLookup& usersOf)
     : m_machine(machine), m_monitor(monitor), m_route(loadedRoute(machine, test))
@@ -39,7 +48,7 @@ RouteWatch::RouteWatch(const Machine& machine, const LiveMonitor& monitor, const
             m_gpus.push_back(gpu->id);
     }
     for (const Node* hca : machine.nodesOf(NodeKind::Hca)) {
-        // The counters of the test's own HCAs cannot tell its traffic from anyone else's.
+        // The test's own HCAs count its traffic too, so the RDMA engine looks at them before and after.
         const bool neighbour = !isOwn(hca) && sharesRoute(machine, hca->id, m_route);
         if (const auto traffic = neighbour ? monitor.trafficOf(hca->id) : std::nullopt)
             m_hcaTraffic[hca->id] = *traffic;
@@ -67,11 +76,15 @@ void RouteWatch::finish(Measurement& result, const UserLookup& usersOf)
         return;
     result.linksUnderLoad.insert(m_modes.begin(), m_modes.end());
     for (const auto& [where, counters] : m_monitor.errorCounters(m_route)) {
-        for (const auto& [name, count] : counters) {
-            const auto before = m_errors[where].find(name);
-            if (before != m_errors[where].end() && count > before->second)
-                result.errorGrowth[where][name] = count - before->second;
-        }
+        if (ErrorCounters growth = errorGrowthBetween(m_errors[where], counters); !growth.empty())
+            result.errorGrowth[where] = std::move(growth);
+    }
+    // Only where discovery was asked to read them, which cleared them: what is there now is new.
+    for (const NodeId& id : devicesOf(result)) {
+        const Node* gpu = m_machine.findNode(id);
+        if (const auto count = gpu && gpu->errors.contains("xgmi") ? takeXgmiErrorCount(*gpu, liveRoot()) : 0;
+            count > 0U)
+            result.errorGrowth[id.text()]["xgmi"] = *count;
     }
 
     noteUsers(usersOf);

@@ -8,6 +8,12 @@
 
 namespace lanemap {
 
+/// About two percent of the narrowest uplink in use. Keep-alives and monitoring stay far below it.
+inline constexpr Rate noticeableTraffic = Rate::fromGbPerSecond(0.2);
+
+/// The counters that are in both, and have risen.
+ErrorCounters errorGrowthBetween(const ErrorCounters& before, const ErrorCounters& after);
+
 /// Who else uses a GPU, as "python (4711)".
 using UserLookup = std::function<std::vector<std::string>(const NodeId&)>;
 

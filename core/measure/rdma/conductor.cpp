@@ -16,6 +16,7 @@ namespace lanemap {
 
 struct Conductor::Attempt {
     std::array<EndCard, 2> cards;
+    std::array<PortReport, 2> ports;
     std::optional<FabricPath> path;
     bool started = false; ///< both ends were connected
     std::vector<double> secondsPerMessage;
@@ -94,6 +95,32 @@ std::optional<RdmaError> vanishedEnd(const Ends& ends, const std::array<Side, 2>
     return std::nullopt;
 }
 
+PortReport portReportOf(RdmaEnd& end)
+{
+    try {
+        return end.reportPort();
+    } catch (const RdmaError&) {
+        return {}; // The test's own result tells of an end that is gone.
+    }
+}
+
+void addPortReports(Measurement& result, const std::array<Side, 2>& sides, const std::array<PortReport, 2>& ports)
+{
+    for (const std::size_t index : {0U, 1U}) {
+        const Side& side = sides.at(index);
+        const PortReport& port = ports.at(index);
+        if (!port.otherTraffic.empty() && !std::exchange(result.contended, true)) {
+            result.facts.set(fact::contendedBy,
+                             fmt::format("{} of traffic on {}", printable(port.otherTraffic), side.nameOf(side.hca)));
+        }
+        // Within one machine, the watch on the test's route has these counters.
+        if (isLocal(result))
+            continue;
+        for (const auto& [name, count] : port.errorGrowth)
+            result.errorGrowth[side.nameOf(side.hca)][printable(name)] = count;
+    }
+}
+
 Measurement figuresOf(const TestCase& test, std::vector<double> seconds)
 {
     std::ranges::sort(seconds);
@@ -154,6 +181,8 @@ Conductor::Attempt Conductor::attempt(const TestCase& test, const std::array<Sid
     } catch (const RdmaError& error) {
         outcome.error = outcome.path && !stop.stop_requested() ? vanishedEnd(ends, sides).value_or(error) : error;
     }
+    if (outcome.started && !trial && !stop.stop_requested())
+        outcome.ports = {portReportOf(*ends[0]), portReportOf(*ends[1])};
     return outcome;
 }
 
@@ -264,6 +293,7 @@ Measurement Conductor::measure(const TestCase& test, std::stop_token stop)
                 cautions.push_back(std::move(caution));
         }
     }
+    addPortReports(result, sides, outcome.ports);
     if (!cautions.empty())
         result.facts.set(fact::cautions, join(cautions, "; "));
     result.facts.set(fact::command, perftestLine(test, sides, choices, queuePairsFor(test, m_options)));

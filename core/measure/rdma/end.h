@@ -61,6 +61,12 @@ struct FabricPath {
     int mtu = 0;
 };
 
+/// What an end's port has seen since the end was opened.
+struct PortReport {
+    ErrorCounters errorGrowth;
+    std::string otherTraffic; ///< its rate, just before or after the test; empty if there was none
+};
+
 enum class Trouble {
     Unavailable, ///< no library, no such device, or a GPU that cannot be used
     Busy,
@@ -128,6 +134,8 @@ public:
     /// The seconds that a message took in each sample. Empty at the end that is not timed.
     virtual std::vector<double> run(std::stop_token stop) = 0;
     virtual void verify() = 0;
+    /// Once the traffic has stopped.
+    virtual PortReport reportPort() = 0;
     /// Throws if the port is no longer active.
     virtual void checkPort() = 0;
 };

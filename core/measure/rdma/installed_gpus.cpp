@@ -22,7 +22,7 @@ ServedGpus installedGpus(const Machine& machine, bool force)
             throw RdmaError(Trouble::Unavailable, refusal->what());
         return users;
     };
-    return {admit, std::bind_front(&GpuEngine::allocate, engine)};
+    return {admit, std::bind_front(&GpuEngine::allocate, engine), force};
 }
 
 } // namespace lanemap

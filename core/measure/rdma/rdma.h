@@ -17,7 +17,8 @@ std::vector<Measurement> predictRdma(const Machine& machine, const std::vector<M
 /// The shell line that has perftest do the same. Results from real hardware carry a more exact one, as fact::command.
 std::string perftestCommand(const Machine& machine, const TestCase& test, const RdmaOptions& options = {});
 
-/// Runs RDMA tests through libibverbs. The machine must outlive it.
-std::unique_ptr<Runner> makeRdmaRunner(const Machine& machine, const RdmaOptions& options, GpuMemoryAllocator allocate);
+/// Runs RDMA tests through libibverbs. Only with `force` does it use an HCA that is busy. The machine must outlive it.
+std::unique_ptr<Runner> makeRdmaRunner(const Machine& machine, const RdmaOptions& options, GpuMemoryAllocator allocate,
+                                       bool force = false);
 
 } // namespace lanemap

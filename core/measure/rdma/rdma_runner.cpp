@@ -11,13 +11,13 @@ namespace {
 
 class RdmaRunner : public Runner {
 public:
-    RdmaRunner(const Machine& machine, const RdmaOptions& options, GpuMemoryAllocator allocate)
+    RdmaRunner(const Machine& machine, const RdmaOptions& options, GpuMemoryAllocator allocate, bool force)
         : m_allocate([this, allocate = std::move(allocate)](const Node& gpu, Bytes size) {
               const std::scoped_lock lock(m_allocating);
               return allocate(gpu, size);
           }),
-          m_conductor(machine, machine, options, [this, &machine](const Side&, const std::stop_token&) {
-              return makeVerbsEnd(machine, m_allocate);
+          m_conductor(machine, machine, options, [this, &machine, force](const Side&, const std::stop_token&) {
+              return makeVerbsEnd(machine, m_allocate, force);
           })
     {
         prepareVerbsEnvironment();
@@ -49,9 +49,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<Runner> makeRdmaRunner(const Machine& machine, const RdmaOptions& options, GpuMemoryAllocator allocate)
+std::unique_ptr<Runner> makeRdmaRunner(const Machine& machine, const RdmaOptions& options, GpuMemoryAllocator allocate,
+                                       bool force)
 {
-    return std::make_unique<RdmaRunner>(machine, options, std::move(allocate));
+    return std::make_unique<RdmaRunner>(machine, options, std::move(allocate), force);
 }
 
 } // namespace lanemap

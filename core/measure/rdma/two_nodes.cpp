@@ -29,6 +29,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gid, index, bytes, roceVersion)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EndCard, port, ethernet, needsGlobalRoute, lid, gids, mtu, readsAsRequester,
                                    readsAsResponder, queuePairs, firstPacket, outboxAddress, inboxAddress, key, seed,
                                    registration, contendedBy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PortReport, errorGrowth, otherTraffic)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FabricPath, global, own, peer, mtu)
 
 namespace {
@@ -73,6 +74,7 @@ public:
     }
 
     void verify() override { call<Message>({{"step", "verify"}}); }
+    PortReport reportPort() override { return call<PortReport>({{"step", "report-port"}}); }
     void checkPort() override { call<Message>({{"step", "check-port"}}); }
 
 private:
@@ -140,7 +142,7 @@ private:
 
     EndCard open(const EndSpec& spec)
     {
-        m_end = makeVerbsEnd(m_machine, m_gpus.allocate);
+        m_end = makeVerbsEnd(m_machine, m_gpus.allocate, m_gpus.force);
         const Node* memory = m_machine.findNode(NodeId(spec.memory));
         const std::string users = memory && memory->kind == NodeKind::Gpu ? m_gpus.admit(*memory) : "";
         EndCard card = m_end->open(spec);
@@ -157,6 +159,8 @@ private:
             throw RdmaError(Trouble::ProbeLost, "the probe was lost, and its successor has no test open");
         if (step == "run")
             return m_end->run(std::move(stop));
+        if (step == "report-port")
+            return m_end->reportPort();
         if (step == "connect")
             m_end->connect(request.at("peer").get<EndCard>(), request.at("path").get<FabricPath>());
         else if (step == "verify")

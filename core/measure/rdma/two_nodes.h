@@ -19,6 +19,7 @@ struct ServedGpus {
     /// Who else uses the GPU, if a test may go ahead all the same. Throws RdmaError if it may not.
     std::function<std::string(const Node& gpu)> admit;
     GpuMemoryAllocator allocate;
+    bool force = false; ///< a busy HCA is used too
 };
 
 /// This machine's own. Only with `force` is a GPU admitted that someone is using. The machine must outlive them.

@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "measure/rdma/verbs_end.h"
 
+#include "discover/infiniband.h"
+#include "discover/sysfs.h"
 #include "measure/host/affinity.h"
 #include "measure/rdma/connection.h"
+#include "measure/route_watch.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <thread>
 
 namespace lanemap {
 namespace {
@@ -30,6 +36,21 @@ private:
     std::chrono::steady_clock::time_point m_start = std::chrono::steady_clock::now();
 };
 
+/// The rate of what the HCA moves while no test runs on it. Empty if that is too little to matter, or unknown.
+std::string otherTrafficOn(const NodeId& hca)
+{
+    // The kernel keeps some counters for 10 ms.
+    constexpr std::chrono::milliseconds glance{12};
+    const Stopwatch watch;
+    const auto before = hcaTraffic(liveRoot(), hca);
+    if (!before)
+        return {};
+    std::this_thread::sleep_for(glance);
+    const Bytes after = std::max(hcaTraffic(liveRoot(), hca).value_or(*before), *before);
+    const Rate rate = Bytes{after.count - before->count} / watch.elapsed();
+    return rate > noticeableTraffic ? toString(rate) : "";
+}
+
 /// Errors from below the verbs layer, such as a failed allocation, are failures to set up.
 template <class Action> auto asRdmaError(Action action)
 {
@@ -44,11 +65,19 @@ template <class Action> auto asRdmaError(Action action)
 
 class VerbsEnd : public RdmaEnd {
 public:
-    VerbsEnd(const Machine& machine, const GpuMemoryAllocator& allocate) : m_machine(machine), m_allocate(allocate) {}
+    VerbsEnd(const Machine& machine, const GpuMemoryAllocator& allocate, bool force)
+        : m_machine(machine), m_allocate(allocate), m_force(force)
+    {
+    }
 
     EndCard open(const EndSpec& spec) override
     {
         m_spec = spec;
+        m_trafficBefore = spec.trial ? "" : otherTrafficOn(NodeId(spec.hca));
+        if (!m_trafficBefore.empty() && !m_force)
+            throw RdmaError(Trouble::Busy,
+                            fmt::format("{} is carrying {} of other traffic", spec.hca, m_trafficBefore));
+        m_errorsBefore = hcaErrors(liveRoot(), NodeId(spec.hca));
         m_cpus = usableCpusNear(m_machine, NodeId(spec.hca));
         const ThreadBinding nearAdapter(m_cpus); // The queues' memory follows the thread.
         return asRdmaError([&] {
@@ -96,6 +125,13 @@ public:
     void verify() override
     {
         asRdmaError([&] { m_mailbox.value().verify(m_peerSeed); });
+    }
+
+    PortReport reportPort() override
+    {
+        const NodeId hca(m_spec.hca);
+        return {errorGrowthBetween(m_errorsBefore, hcaErrors(liveRoot(), hca)),
+                m_trafficBefore.empty() ? otherTrafficOn(hca) : m_trafficBefore};
     }
 
     void checkPort() override
@@ -185,7 +221,10 @@ private:
 
     const Machine& m_machine;
     const GpuMemoryAllocator& m_allocate;
+    bool m_force;
     EndSpec m_spec;
+    ErrorCounters m_errorsBefore;
+    std::string m_trafficBefore;
     std::vector<int> m_cpus;
     std::uint64_t m_peerSeed = 0;
     // In this order, so that the queues are gone before the memory that they write to.
@@ -197,9 +236,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<RdmaEnd> makeVerbsEnd(const Machine& machine, const GpuMemoryAllocator& allocate)
+std::unique_ptr<RdmaEnd> makeVerbsEnd(const Machine& machine, const GpuMemoryAllocator& allocate, bool force)
 {
-    return std::make_unique<VerbsEnd>(machine, allocate);
+    return std::make_unique<VerbsEnd>(machine, allocate, force);
 }
 
 void prepareVerbsEnvironment()

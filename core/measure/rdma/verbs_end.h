@@ -7,7 +7,8 @@
 namespace lanemap {
 
 /// An end on this machine's hardware, in this process. The machine and the allocator must outlive it.
-std::unique_ptr<RdmaEnd> makeVerbsEnd(const Machine& machine, const GpuMemoryAllocator& allocate);
+/// It refuses an HCA that carries other traffic, unless forced.
+std::unique_ptr<RdmaEnd> makeVerbsEnd(const Machine& machine, const GpuMemoryAllocator& allocate, bool force = false);
 
 /// Sets what the providers read from the environment. Call it before starting threads.
 void prepareVerbsEnvironment();
