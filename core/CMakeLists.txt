@@ -20,8 +20,6 @@ lanemap_add_layer(workflow USES model events hardware discover import measure si
 
 lanemap_embed_resources(${CMAKE_CURRENT_BINARY_DIR}/resources.cpp)
 target_sources(lanemap_model PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/resources.cpp)
-file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-target_sources(lanemap_events PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_link_libraries(lanemap_model PUBLIC Threads::Threads)
 target_link_libraries(lanemap_vendor PRIVATE ${CMAKE_DL_LIBS})
 

@@ -15,6 +15,16 @@ if(EXISTS ${LANEMAP_SHARED}/corpus)
     list(APPEND LANEMAP_TEST_ENVIRONMENT LANEMAP_CORPUS=${LANEMAP_SHARED}/corpus)
 endif()
 
+# A test that needs something of that folder, and is shown as skipped without it. The command follows.
+function(lanemap_add_shared_test name needed)
+    if(EXISTS ${LANEMAP_SHARED}/${needed})
+        add_test(NAME ${name} COMMAND ${ARGN})
+    else()
+        add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "There is no ${LANEMAP_SHARED}/${needed}")
+        set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "There is no")
+    endif()
+endfunction()
+
 # Builds the current folder into test_NAME, linked with the given libraries. Each *_test.cpp is a test of its own.
 function(lanemap_add_tests name)
     add_executable(test_${name})
