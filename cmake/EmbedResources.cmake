@@ -1,7 +1,8 @@
 # Writes the C++ file that defines what model/resources.h declares.
 function(lanemap_embed_resources output)
     set(root ${PROJECT_SOURCE_DIR}/resources)
-    file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${root} ${root}/*.json ${root}/*.ptx ${root}/*.hip)
+    file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${root} ${root}/*.json ${root}/*.ptx ${root}/*.hip
+         ${root}/*.sh)
     set(entries "")
     foreach(name IN LISTS names)
         set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${root}/${name})

@@ -65,6 +65,7 @@ std::unique_ptr<Command> makePathCommand();
 std::unique_ptr<Command> makeAdviseCommand();
 std::unique_ptr<Command> makeDiffCommand();
 std::unique_ptr<Command> makeFleetCommand();
+std::unique_ptr<Command> makeCollectCommand();
 std::unique_ptr<Command> makeExamplesCommand();
 std::unique_ptr<Command> makeGuiCommand();
 std::unique_ptr<Command> makeProbeCommand();
