@@ -24,6 +24,8 @@ class SlurmTest : public QObject {
 
     std::string drained() const { return run("sinfo -h -N -p gpu --states=drain --format='%N %E'").output; }
 
+    std::string logged() const { return run("cat syslog; rm syslog").output; }
+
     void setProlog(bool checks) const
     {
         writeScript(m_nodes.folder() + "/check",
@@ -55,7 +57,10 @@ private slots:
         const std::string example
             = shellQuote((sourceDirectory() / "packaging/operations/lanemap-slurm-check").native());
         writeScript(m_nodes.folder() + "/on-node", fmt::format(R"({}exec {}/lanemap "$@")", become, programs));
-        writeScript(m_nodes.folder() + "/health-check", fmt::format("{}PATH={} exec {}", become, programs, example));
+        writeScript(m_nodes.folder() + "/health-check",
+                    fmt::format("{}PATH={}/bin:{} exec {}", become, m_nodes.folder(), programs, example));
+        std::filesystem::create_directory(m_nodes.folder() + "/bin");
+        writeScript(m_nodes.folder() + "/bin/logger", fmt::format(R"(echo "$*" >>{}/syslog)", m_nodes.folder()));
         setProlog(false);
         startProgram(m_slurm, "setpriv",
                      {"--pdeathsig", "KILL", "unshare", "--net", "--uts", "--pid", "--fork", "--kill-child",
@@ -80,7 +85,7 @@ private slots:
     void cleanup()
     {
         setProlog(false);
-        run(R"sh(scancel --me; while [ "$(squeue -h)" ]; do sleep 0.2; done
+        run(R"sh(rm -f syslog bin/s*; scancel --me; while [ "$(squeue -h)" ]; do sleep 0.2; done
                  for node in $(sinfo -h -N -p gpu --states=drain --format=%N); do
                      scontrol update NodeName=$node State=UNDRAIN
                  done)sh");
@@ -110,14 +115,67 @@ private slots:
                  "node3 unreachable unknown\nnode4 unreachable unknown\nnode1 checked ok\n");
     }
 
-    void thePrologDrainsAFaultyNodeWithTheFindingAsItsReason()
+    void theProbeGetsTheWholeNodeAndItsLimits()
     {
+        writeScript(m_nodes.folder() + "/tell",
+                    "echo $SLURM_CPUS_ON_NODE $SLURM_NTASKS $(ulimit -l) >got; scontrol show step >step");
+        run("ulimit -S -l 4; lanemap show slurm://node1 --remote-program $PWD/tell");
+        VERIFY_CONTAINS(run("cat step").output, "TRES=cpu=4,mem=1000M,node=1");
+        VERIFY_CONTAINS(run("cat step").output, "Tasks=1 ");
+        QVERIFY(!run("cat got").output.ends_with(" 4\n"));
+    }
+
+    void aNodeOfAnotherArchitectureRunsItsOwnBuild()
+    {
+        const ProgramResult result = run(R"sh(mkdir -p shared other && cp "$(command -v lanemap)" shared
+            printf '#!/bin/sh\necho riscv64\n' >other/uname
+            printf '#!/bin/sh\ntouch other/ran; exec lanemap "$@"\n' >shared/lanemap-portable-riscv64
+            chmod +x other/uname shared/*
+            PATH=$PWD/other:$PATH shared/lanemap show slurm://node1 && rm other/ran)sh");
+        QVERIFY2(result.status == 0, result.errors.c_str());
+    }
+
+    void thePrologFailsOnAFaultyNodeWithoutCallingSlurm()
+    {
+        for (const char* command : {"/bin/squeue", "/bin/sinfo", "/bin/scontrol"})
+            writeScript(m_nodes.folder() + command, "logger called Slurm; exit 1");
         setProlog(true);
         QCOMPARE(run("srun -w node1 echo ran").output, "ran\n");
         QCOMPARE(run("srun -w node2 echo ran").output, "");
+        QTRY_COMPARE(drained(), "node2 Prolog error\n");
+        const std::string log = logged();
+        VERIFY_CONTAINS(log, "node2: fault: GPU1");
+        QVERIFY(!contains(log, "called Slurm"));
+    }
+
+    void thePrologMovesNoDataBesideAnotherJob()
+    {
+        writeScript(m_nodes.folder() + "/bin/spy", R"(echo "warning: $*")");
+        const auto prolog = [&] {
+            run("mkdir -p spy; ln -sf ../bin/spy spy/lanemap; LANEMAP_SLURM_PATH=$PWD/spy SLURMD_NODENAME=node1 "
+                "SLURM_JOB_ID=999 SLURM_SCRIPT_CONTEXT=prolog_slurmd nsenter --pid --mount --wd=. --target "
+                + fmt::format("$(pgrep -P {}) ./health-check", m_slurm.processId()));
+            return logged();
+        };
+        QTRY_VERIFY(prolog().ends_with("--format line\n"));
+        occupy("node1");
+        VERIFY_CONTAINS(prolog(), "--format line --passive");
+    }
+
+    void theHealthCheckDrainsAFaultyNodeWithTheFindingAsItsReason()
+    {
+        QCOMPARE(run("SLURMD_NODENAME=node2 ./health-check").status, 1);
         const std::string finding = run("SLURMD_NODENAME=node2 ./on-node check --format line").output;
         VERIFY_CONTAINS(finding, "GPU1");
         QCOMPARE(drained(), "node2 lanemap: " + finding.substr(std::size("fault:")));
+    }
+
+    void theHealthCheckSaysWhenItCannotAskSlurm()
+    {
+        writeScript(m_nodes.folder() + "/bin/squeue", "exit 127");
+        QCOMPARE(run("SLURMD_NODENAME=node2 ./health-check").status, 3);
+        VERIFY_CONTAINS(logged(), "node2 was not checked: squeue or sinfo failed");
+        QCOMPARE(run("LANEMAP_SLURM_PATH=/usr/bin SLURMD_NODENAME=node1 ./health-check").status, 0);
     }
 
     void theHealthCheckLeavesABusyNodeAlone()
