@@ -2,7 +2,8 @@
 set(desktop ${PROJECT_SOURCE_DIR}/packaging/desktop)
 
 add_custom_command(OUTPUT lanemap.1 DEPENDS lanemap ${PROJECT_SOURCE_DIR}/packaging/write-man-page
-    COMMAND ${PROJECT_SOURCE_DIR}/packaging/write-man-page $<TARGET_FILE:lanemap> > lanemap.1)
+    COMMAND ${PROJECT_SOURCE_DIR}/packaging/write-man-page ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:lanemap>
+            > lanemap.1)
 add_custom_target(man_page ALL DEPENDS lanemap.1)
 
 install(TARGETS lanemap COMPONENT cli)
@@ -11,8 +12,8 @@ install(FILES packaging/completion.bash RENAME lanemap
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT cli)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/lanemap COMPONENT cli)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/lanemap COMPONENT cli)
-install(DIRECTORY packaging/operations DESTINATION ${CMAKE_INSTALL_DATADIR}/lanemap USE_SOURCE_PERMISSIONS
-        COMPONENT cli)
+install(DIRECTORY packaging/kubernetes packaging/operations DESTINATION ${CMAKE_INSTALL_DATADIR}/lanemap
+        USE_SOURCE_PERMISSIONS COMPONENT cli)
 
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Lanemap)

@@ -32,6 +32,7 @@ public:
         return {"fleet", "Check or read many machines, and find the ones that differ from their twins",
                 "lanemap fleet --hosts 'gpu[001-128]' --save today -o fleet.html\n"
                 "lanemap fleet --slurm --partition gpu\n"
+                "lanemap fleet --kubernetes --passive\n"
                 "lanemap fleet today/*.json"};
     }
 
@@ -40,8 +41,9 @@ public:
         arguments.operands("FILE", m_files, "Saved snapshots, or folders of them");
         arguments.option("--hosts", "LIST", m_hosts, "Check these over ssh, as in 'gpu[001-128]'");
         arguments.flag("--slurm", m_slurm, "Check through srun: this allocation's nodes, or else all");
+        arguments.flag("--kubernetes", m_kubernetes, "Check through kubectl: the nodes of Lanemap's DaemonSet");
         arguments.option("-p,--partition", "NAME", m_partition, "Slurm: this partition's nodes");
-        arguments.option("-w,--nodelist", "LIST", m_nodes, "Slurm: these nodes");
+        arguments.option("-w,--nodelist", "LIST", m_nodes, "Slurm or Kubernetes: these nodes");
         arguments.number("--parallel", 1, 1024, m_parallel, "How many nodes at once (default 32)");
         arguments.option(
             "--node-timeout", "TIME", [this](const std::string& text) { m_survey.nodeTimeout = parseDuration(text); },
@@ -62,9 +64,9 @@ public:
 
     int run() override
     {
-        m_slurm = m_slurm || !m_partition.empty() || !m_nodes.empty();
-        if (std::ranges::count(std::array{!m_files.empty(), !m_hosts.empty(), m_slurm}, true) != 1)
-            throw Error("name the machines in one way: by files, by --hosts or by --slurm");
+        m_slurm = m_slurm || !m_partition.empty() || (!m_nodes.empty() && !m_kubernetes);
+        if (std::ranges::count(std::array{!m_files.empty(), !m_hosts.empty(), m_slurm, m_kubernetes}, true) != 1)
+            throw Error("name the machines in one way: by files, by --hosts, by --slurm or by --kubernetes");
         if (!m_report.empty()) {
             if (std::ranges::count(std::array{"html", "json", "csv", "prom", "txt"}, extensionOf(m_report)) == 0)
                 throw Error("cannot tell the format of " + m_report + ": end its name in html, json, csv, prom or txt");
@@ -93,11 +95,17 @@ private:
     {
         if (!m_files.empty())
             return m_files;
-        const std::string& list = m_slurm ? m_nodes : m_hosts;
-        auto sources = list.empty() ? slurmNodes(m_partition, m_machine.stop()) : expandHostList(list);
-        for (std::string& source : sources)
-            source.insert(0, m_slurm ? "slurm://" : "ssh://");
-        return sources;
+        const auto named = [](const char* scheme, std::vector<std::string> nodes) {
+            for (std::string& node : nodes)
+                node.insert(0, scheme);
+            return nodes;
+        };
+        if (!m_hosts.empty())
+            return named("ssh://", expandHostList(m_hosts));
+        if (!m_nodes.empty())
+            return named(m_slurm ? "slurm://" : "k8s://", expandHostList(m_nodes));
+        return m_slurm ? named("slurm://", slurmNodes(m_partition, m_machine.stop()))
+                       : named("k8s://", kubernetesNodes(m_machine.options(), m_machine.stop()));
     }
 
     Fleet survey()
@@ -126,6 +134,7 @@ private:
     std::string m_saveFolder;
     std::optional<int> m_parallel;
     bool m_slurm = false;
+    bool m_kubernetes = false;
     bool m_passive = false;
     bool m_full = false;
 };

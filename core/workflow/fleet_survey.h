@@ -17,7 +17,7 @@ struct SurveyOptions {
     std::function<void(const Progress&)> progressed;
 };
 
-/// Checks many machines side by side, each an ssh:// or slurm:// source. A node that cannot be reached, or hangs,
+/// Checks many machines side by side, each a source of parseProbeTarget(). A node that cannot be reached, or hangs,
 /// gets a row that says so. Throws Error only for a wrong name or folder, before anything has started.
 Fleet surveyFleet(const std::vector<std::string>& sources, const SurveyOptions& options, const std::stop_token& stop);
 

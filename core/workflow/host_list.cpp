@@ -23,4 +23,12 @@ std::vector<std::string> slurmNodes(const std::string& partition, const std::sto
     return expandHostList(join(nodes, ","));
 }
 
+std::vector<std::string> kubernetesNodes(const LaunchOptions& options, const std::stop_token& stop)
+{
+    const std::string nodes = join(outputOf(podNodesCommand(options), "", Seconds(60), stop), " ");
+    if (trim(nodes).empty())
+        throw Error("Kubernetes lists no pod of Lanemap's: apply lanemap.yaml, and see that its nodeSelector matches");
+    return expandHostList(nodes);
+}
+
 } // namespace lanemap

@@ -7,6 +7,9 @@
 
 #include <csignal>
 
+#include <elf.h>
+#include <sys/utsname.h>
+
 using namespace lanemap;
 using namespace lanemap::test;
 
@@ -94,12 +97,53 @@ private slots:
             VERIFY_CONTAINS(show(sshd).errors, "add --install-remote");
         VERIFY_CONTAINS(show(sshd, " --install-remote", {"LANEMAP_PORTABLE=/nowhere"}).errors, "no portable build");
 
+        utsname system{};
+        uname(&system);
         const std::string portable = sshd.home().toStdString() + "/portable";
         writeScript(portable, "exec " + shellQuote(lanemapProgram().toStdString()) + R"( "$@")");
         QCOMPARE(show(sshd, " --install-remote", {QString::fromStdString("LANEMAP_PORTABLE=" + portable)}).errors, "");
-        QCOMPARE(readFile(fmt::format("{}/.cache/lanemap/lanemap-{}", sshd.home().toStdString(), programVersion())),
+        QCOMPARE(readFile(fmt::format("{}/.cache/lanemap/lanemap-{}-{}", sshd.home().toStdString(), programVersion(),
+                                      system.machine)),
                  readFile(portable));
         QCOMPARE(show(sshd).status, 0);
+    }
+
+    void installsTheBuildOfTheHostsArchitecture()
+    {
+        const LoopbackSshd sshd("PATH=$HOME:$PATH; printf Welcome", false);
+        const std::string home = sshd.home().toStdString();
+        for (const auto& [name, machine] : {std::pair{"/x86_64", EM_X86_64}, std::pair{"/aarch64", EM_AARCH64}}) {
+            const Elf64_Ehdr header{.e_ident = ELFMAG, .e_machine = static_cast<Elf64_Half>(machine)};
+            writeFileAtomically(home + name, {reinterpret_cast<const char*>(&header), sizeof header});
+        }
+        const auto install = [&](const std::string& architecture, const std::string& builds) {
+            writeScript(home + "/uname", "echo " + architecture);
+            return show(sshd, " --install-remote", {QString::fromStdString("LANEMAP_PORTABLE=" + builds)}).errors;
+        };
+        VERIFY_CONTAINS(install("aarch64", home + "/x86_64"), "no portable build for its aarch64 processor");
+        const std::string both = fmt::format("{0}/x86_64:{0}/aarch64", home);
+        VERIFY_CONTAINS(install("ppc64le", both), "no portable build for its ppc64le processor");
+        QVERIFY(!std::filesystem::exists(home + "/.cache"));
+        install("aarch64", both);
+        install("x86_64", both);
+        for (const char* name : {"x86_64", "aarch64"})
+            QCOMPARE(readFile(fmt::format("{}/.cache/lanemap/lanemap-{}-{}", home, programVersion(), name)),
+                     readFile(home + '/' + name));
+    }
+
+    void reachesAHostWithAnOldSshAndOptionsThatTheUserIgnores()
+    {
+        const LoopbackSshd sshd;
+        const std::string home = sshd.home().toStdString();
+        const std::string config = sshd.configFile().toStdString();
+        writeFileAtomically(config, "IgnoreUnknown UseKeychain\nUseKeychain yes\n" + readFile(config));
+        // To OpenSSH 7.4, RemoteCommand is as unknown as this other name is to today's.
+        writeScript(home + "/ssh", R"sh(for word; do
+            set -- "$@" "$(printf %s "$word" | sed s/RemoteCommand/LaterOption/)"; shift
+        done; exec /usr/bin/ssh "$@")sh");
+        const ProgramResult result = show(sshd, {}, {"PATH=" + sshd.home() + ":/usr/bin:/bin"});
+        QCOMPARE(result.errors, "");
+        QCOMPARE(result.status, 0);
     }
 
     void aProgramsPathStaysOneWord()
@@ -159,6 +203,7 @@ private slots:
                                  "host:0", "host:x", "%h", "[::1", "a/b"}) {
             VERIFY_CONTAINS(errorOf([&] { parseProbeTarget(std::string("ssh://") + name); }), "is not a host name");
             VERIFY_CONTAINS(errorOf([&] { parseProbeTarget(std::string("slurm://") + name); }), "is not a node name");
+            VERIFY_CONTAINS(errorOf([&] { parseProbeTarget(std::string("k8s://") + name); }), "is not a node name");
         }
         const auto command = probeCommand(parseProbeTarget("ssh://ann.b@[::1]:2222").value(), {});
         QCOMPARE(std::vector(command.end() - 5, command.end() - 1),
