@@ -35,11 +35,15 @@ std::string listDevices(const Ends& labels, std::string_view noun)
 
 std::string whereText(const Machine& machine, const HeatmapKey& key, const AlikeResults& alike)
 {
+    // "GPU0 via mlx5_0" is more than a GPU, and is counted rather than listed.
+    const auto numberOf = [&](const HeatmapHeading& end) {
+        return end.label == displayNames(machine, {end.node}) ? gpuNumberOf(machine, end.node) : std::nullopt;
+    };
     Ends rows;
     Ends columns;
     for (const PlacedResult* placed : alike) {
-        rows.emplace(placed->row.label, gpuNumberOf(machine, placed->row.node));
-        columns.emplace(placed->column.label, gpuNumberOf(machine, placed->column.node));
+        rows.emplace(placed->row.label, numberOf(placed->row));
+        columns.emplace(placed->column.label, numberOf(placed->column));
     }
     const std::string& row = alike.front()->row.label;
     const std::string& column = alike.front()->column.label;
