@@ -21,7 +21,9 @@ public:
         m_machine.declareSources(arguments);
         arguments.option("-o,--output", "FILE", m_file,
                          "By extension: svg, png, pdf, html, json, csv, dot, prom or txt");
-        arguments.option("--plot", "NAME", m_view.plot, "A plot instead of the diagram, as in h2d, p2p or paths");
+        arguments.option("--plot", "NAME", m_view.plot,
+                         "A plot instead of the diagram, as in h2d, p2p, paths or fabric");
+        arguments.option("--route", "FROM,TO", m_view.route, "Light this route, with its result, as in numa0,gpu2");
         arguments.flag("--dark", m_view.dark, "On a dark background");
         arguments.flag("--anonymize", m_anonymize, "Leave out host names, serial numbers, UUIDs and GUIDs");
         m_machine.declarePolicy(arguments);

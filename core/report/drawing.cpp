@@ -3,6 +3,7 @@
 
 #include "model/text.h"
 
+#include <algorithm>
 #include <array>
 
 namespace lanemap {
@@ -31,8 +32,8 @@ int advanceOf(std::string_view text, bool bold)
     const auto byte = static_cast<unsigned char>(text.front());
     if (byte >= ' ' && byte <= '~')
         return (bold ? boldAdvances : regularAdvances).at(byte - std::size_t{' '});
-    constexpr std::array<std::pair<std::string_view, int>, 7> signs{
-        {{"·", 38}, {"–", 50}, {"µ", 74}, {"×", 84}, {"≤", 84}, {"→", 84}, {"…", 100}}};
+    constexpr std::array<std::pair<std::string_view, int>, 8> signs{
+        {{"·", 38}, {"–", 50}, {"µ", 74}, {"×", 84}, {"≤", 84}, {"≥", 84}, {"→", 84}, {"…", 100}}};
     for (const auto& [sign, advance] : signs) {
         if (text.starts_with(sign))
             return advance;
@@ -63,6 +64,41 @@ std::string fitText(std::string_view text, double room, double size, bool bold)
             break;
     }
     return end == 0 ? "" : std::string(trim(std::string_view(clean).substr(0, end))) + "…";
+}
+
+std::string firstThatFits(const std::vector<std::string>& wordings, double room, double size, bool bold)
+{
+    for (const std::string& wording : wordings) {
+        if (std::string clean = printable(wording); textWidth(clean, size, bold) <= room)
+            return clean;
+    }
+    return {};
+}
+
+std::vector<std::string> wrapText(std::string_view text, double room, double size)
+{
+    std::vector<std::string> lines;
+    for (const std::string_view whole : splitWords(text)) {
+        const std::string word = fitText(whole, room, size);
+        if (!lines.empty() && textWidth(lines.back() + ' ' + word, size) <= room)
+            lines.back() += ' ' + word;
+        else
+            lines.push_back(word);
+    }
+    return lines;
+}
+
+std::optional<std::pair<double, double>> Rect::passage(Point from, Point to) const
+{
+    std::pair<double, double> inside(0, 1);
+    const auto narrow = [&](double start, double end, double low, double high) {
+        if (start == end)
+            return low < start && start < high;
+        const auto [enters, leaves] = std::minmax({(low - start) / (end - start), (high - start) / (end - start)});
+        inside = {std::max(inside.first, enters), std::min(inside.second, leaves)};
+        return inside.first < inside.second;
+    };
+    return narrow(from.x, to.x, x, right()) && narrow(from.y, to.y, y, bottom()) ? std::optional(inside) : std::nullopt;
 }
 
 Rect TextShape::bounds() const

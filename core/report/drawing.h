@@ -3,7 +3,9 @@
 
 #include "report/palette.h"
 
+#include <optional>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -15,6 +17,11 @@ struct Point {
     double y = 0;
 
     bool operator==(const Point&) const = default;
+};
+
+struct Size {
+    double width = 0;
+    double height = 0;
 };
 
 struct Rect {
@@ -36,6 +43,9 @@ struct Rect {
     {
         return x <= other.x && y <= other.y && other.right() <= right() && other.bottom() <= bottom();
     }
+    /// The shares of the way from one point to the other at which a straight line enters and leaves; nothing if it
+    /// misses.
+    std::optional<std::pair<double, double>> passage(Point from, Point to) const;
     bool operator==(const Rect&) const = default;
 };
 
@@ -93,5 +103,9 @@ inline constexpr const char* drawingFont = "DejaVu Sans";
 double textWidth(std::string_view text, double size, bool bold = false);
 /// The text made printable, and cut short with an ellipsis if it is wider than the room.
 std::string fitText(std::string_view text, double room, double size, bool bold = false);
+/// The first wording that fits; empty if none does.
+std::string firstThatFits(const std::vector<std::string>& wordings, double room, double size, bool bold = false);
+/// The text in lines that fit. A word that is too long for any is cut short.
+std::vector<std::string> wrapText(std::string_view text, double room, double size);
 
 } // namespace lanemap

@@ -3,11 +3,14 @@
 
 #include "hardware/expected_rate.h"
 #include "report/results.h"
+#include "report/shown_route.h"
+#include "report/standings.h"
 #include "report/wording.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 namespace lanemap {
 namespace {
@@ -39,7 +42,7 @@ public:
     void add(const std::string& label, const std::string& value, const Source& source)
     {
         if (!value.empty())
-            m_inspection.rows.push_back({printable(label), printable(value), printable(toString(source))});
+            m_inspection.rows.push_back({printable(label), printable(value), printable(toString(source)), source});
     }
     void add(const std::string& label, const std::string& value) { add(label, value, m_source); }
     /// Something that Lanemap worked out.
@@ -69,6 +72,13 @@ public:
     }
 
     Inspection take() { return std::move(m_inspection); }
+    /// The other's title and rows, with these rows from the given position on.
+    Inspection takeInto(Inspection other, std::size_t position)
+    {
+        other.rows.insert(other.rows.begin() + static_cast<std::ptrdiff_t>(std::min(position, other.rows.size())),
+                          m_inspection.rows.begin(), m_inspection.rows.end());
+        return other;
+    }
 
 private:
     Source m_source;
@@ -121,6 +131,27 @@ void addPortRows(RowList& rows, const Port& port)
     rows.add(name + " GUID", port.guid, port.source);
     rows.add(name + " interface", port.netdev, port.source);
     rows.addErrors(name + " errors", port.errors, port.source);
+}
+
+void addEventRows(RowList& rows, const Snapshot& snapshot, const std::function<bool(const TimelineEntry&)>& isAbout)
+{
+    for (const TimelineEntry& entry : timelineOf(snapshot)) {
+        if (isAbout(entry))
+            rows.add("Event", eventText(entry), entry.source);
+    }
+}
+
+/// False if the verdict did not judge this result.
+bool addJudgedRange(RowList& rows, const Snapshot& snapshot, const Measurement& result)
+{
+    const auto found = snapshot.judgements.find(result.id);
+    if (found == snapshot.judgements.end())
+        return false;
+    const Judgement& judgement = found->second;
+    rows.derive("Judged against",
+                toString(judgement.reference) + (judgement.bySiblings ? ", as its siblings reach" : ", as expected"));
+    rows.derive("Healthy range", judgement.least > Rate() ? toString(judgement.least) + " or more" : "");
+    return true;
 }
 
 } // namespace
@@ -207,6 +238,82 @@ Inspection inspect(const Machine& machine, const Measurement& measurement)
     for (const auto& [id, errors] : measurement.errorGrowth)
         rows.addErrors("New errors: " + id, errors, measurement.source);
     rows.addFacts(measurement.facts);
+    return rows.take();
+}
+
+Inspection inspect(const Snapshot& snapshot, const Node& node)
+{
+    RowList rows({}, {});
+    if (hasStanding(node)) {
+        const Standing standing = standingOf(snapshot, node.id);
+        rows.derive("Standing",
+                    standingTitle(standing) + (isBlamed(standing) ? "" : ", as the least proven of its links"));
+    }
+    addEventRows(rows, snapshot, [&](const TimelineEntry& entry) { return entry.node == node.id; });
+    return rows.takeInto(inspect(snapshot.machine, node), 0);
+}
+
+Inspection inspect(const Snapshot& snapshot, const Link& link)
+{
+    const Machine& machine = snapshot.machine;
+    const LinkEvidence& evidence = evidenceOf(snapshot, link.id);
+    RowList rows({}, {"derived"});
+    rows.add("Standing", fmt::format("{}: {}", standingTitle(evidence.standing), explainStanding(evidence.standing)));
+    rows.add("Named by", join(evidence.blamedBy, ", "));
+    rows.add("Should carry", rateText(evidence.designed));
+    if (const auto telling = TellingRates(snapshot).of(link); telling && telling->measurement) {
+        rows.add("Carried", describe(machine, *telling), telling->measurement->source);
+        addJudgedRange(rows, snapshot, *telling->measurement);
+    }
+    for (const auto& [carried, to] : {std::tie(evidence.forward, link.b), std::tie(evidence.backward, link.a)}) {
+        if (const Measurement* result = carried ? snapshot.findMeasurement(carried->measurement) : nullptr)
+            rows.add("Fastest toward " + displayNames(machine, {to}),
+                     fmt::format("{}: {}", toString(carried->rate), describe(machine, *result)), result->source);
+    }
+    addEventRows(rows, snapshot, [&](const TimelineEntry& entry) { return entry.link == link.id; });
+    return rows.takeInto(inspect(machine, link), 0);
+}
+
+Inspection inspect(const Snapshot& snapshot, const Measurement& measurement)
+{
+    RowList rows({}, {"derived"});
+    const MeasurementFlags flags = flagMeasurements(snapshot);
+    if (const auto flag = flags.find(measurement.id); flag != flags.end())
+        rows.add("Verdict", fmt::format("a {} rests on it", nameOf(flag->second)));
+    addJudgedRange(rows, snapshot, measurement);
+    return rows.takeInto(inspect(snapshot.machine, measurement), 1);
+}
+
+Inspection inspectRoute(const Snapshot& snapshot, const TestCase& test, const Measurement* result)
+{
+    const Machine& machine = snapshot.machine;
+    const ShownRoute shown = shownRoute(machine, test);
+    const std::optional<Expectation> expectation = expectedRate(machine, test);
+    RowList rows("Route", {"derived"});
+    rows.add("Assumed", shown.caveat);
+    if (expectation) {
+        rows.add("Expected", toString(expectation->typical));
+        rows.add("Set by", expectation->basis);
+    }
+    if (!(result && addJudgedRange(rows, snapshot, *result)) && expectation)
+        rows.add(
+            "Usual range",
+            formatRange(formatFigure(expectation->low.gbPerSecond()), formatFigure(expectation->high.gbPerSecond()))
+                + " GB/s");
+    std::vector<HopRate> hops = expectation ? expectation->hops : std::vector<HopRate>();
+    if (hops.empty() && shown.assumedAt.empty()) {
+        for (const Hop& hop : routeOf(machine, test).hops)
+            hops.push_back({hop});
+    }
+    for (const HopRate& rate : hops) {
+        const Link& link = *rate.hop.link;
+        rows.add(displayNames(machine, {rate.hop.from()}) + " → " + displayNames(machine, {rate.hop.to()}),
+                 joinPresent({rateText(rate.usable), rate.arithmetic.empty() ? linkLabel(link) : rate.arithmetic,
+                              expectation && link.id == expectation->narrowest ? "narrowest" : "",
+                              standingTitle(standingOf(snapshot, link.id))},
+                             " · "),
+                 link.source);
+    }
     return rows.take();
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 
 namespace lanemap {
 namespace {
@@ -23,71 +24,73 @@ struct LightAndDark {
     Rgb in(Palette palette) const { return rgbOf(palette == Palette::Light ? light : dark); }
 };
 
-/// Healthy parts are cool and quiet, so that anything warm is trouble.
-LightAndDark coloursOf(Ink ink)
+/// Healthy parts are cool and quiet, so that anything warm is trouble. Nothing past the last ink.
+std::optional<LightAndDark> coloursOf(Ink ink)
 {
     switch (ink) {
     case Ink::None:
     case Ink::Background:
-        return {0xffffff, 0x16191e};
+        return LightAndDark{0xffffff, 0x16191e};
     case Ink::Text:
-        return {0x1b2330, 0xe8ecf2};
+        return LightAndDark{0x1b2330, 0xe8ecf2};
     case Ink::MutedText:
-        return {0x515c6c, 0xaab4c2};
+        return LightAndDark{0x515c6c, 0xaab4c2};
     case Ink::Grid:
-        return {0xdfe3e9, 0x303640};
+        return LightAndDark{0xdfe3e9, 0x303640};
     case Ink::Panel:
-        return {0xf4f6f9, 0x1e2229};
+        return LightAndDark{0xf4f6f9, 0x1e2229};
     case Ink::PanelEdge:
-        return {0xd5dae2, 0x363d48};
+        return LightAndDark{0xd5dae2, 0x363d48};
     case Ink::CpuFill:
-        return {0xd9e4f5, 0x263650};
+        return LightAndDark{0xd9e4f5, 0x263650};
     case Ink::CpuEdge:
-        return {0x4a6ba3, 0x7c9fd9};
+        return LightAndDark{0x4a6ba3, 0x7c9fd9};
     case Ink::MemoryFill:
-        return {0xeaf0fa, 0x212c3e};
+        return LightAndDark{0xeaf0fa, 0x212c3e};
     case Ink::MemoryEdge:
-        return {0x6f8bba, 0x5f7cad};
+        return LightAndDark{0x6f8bba, 0x5f7cad};
     case Ink::SwitchFill:
-        return {0xe9ecf0, 0x2a3039};
+        return LightAndDark{0xe9ecf0, 0x2a3039};
     case Ink::SwitchEdge:
-        return {0x748092, 0x808c9e};
+        return LightAndDark{0x748092, 0x808c9e};
     case Ink::GpuFill:
-        return {0xe3f3ee, 0x1a3531};
+        return LightAndDark{0xe3f3ee, 0x1a3531};
     case Ink::GpuEdge:
-        return {0x27806b, 0x52b89f};
+        return LightAndDark{0x27806b, 0x52b89f};
     case Ink::HcaFill:
-        return {0xe2f1f8, 0x1b3340};
+        return LightAndDark{0xe2f1f8, 0x1b3340};
     case Ink::HcaEdge:
-        return {0x2c7da0, 0x5cb0d4};
+        return LightAndDark{0x2c7da0, 0x5cb0d4};
     case Ink::FabricFill:
-        return {0xeeebfa, 0x2b2746};
+        return LightAndDark{0xeeebfa, 0x2b2746};
     case Ink::FabricEdge:
-        return {0x7061bd, 0xa498ec};
+        return LightAndDark{0x7061bd, 0xa498ec};
     case Ink::Wire:
-        return {0x7b8696, 0x7f8b9c};
+        return LightAndDark{0x7b8696, 0x7f8b9c};
     case Ink::Meter:
-        return {0x27806b, 0x52b89f};
+        return LightAndDark{0x27806b, 0x52b89f};
     case Ink::MeterTrack:
-        return {0xffffff, 0x101318};
+        return LightAndDark{0xffffff, 0x101318};
     case Ink::Ok:
-        return {0x1a7357, 0x5fcba4};
+        return LightAndDark{0x1a7357, 0x5fcba4};
     case Ink::Warning:
-        return {0x8f5a00, 0xf2b840};
+        return LightAndDark{0x8f5a00, 0xf2b840};
     case Ink::WarningFill:
-        return {0xfff1cc, 0x42330f};
+        return LightAndDark{0xfff1cc, 0x42330f};
     case Ink::Fault:
-        return {0xbf1d15, 0xff8073};
+        return LightAndDark{0xbf1d15, 0xff8073};
     case Ink::FaultFill:
-        return {0xfee3df, 0x4c1f1d};
+        return LightAndDark{0xfee3df, 0x4c1f1d};
     case Ink::Changed:
-        return {0x9a2c93, 0xec9be6};
+        return LightAndDark{0x9a2c93, 0xec9be6};
     case Ink::ChangedFill:
-        return {0xfae6f8, 0x402240};
+        return LightAndDark{0xfae6f8, 0x402240};
     case Ink::Highlight:
-        return {0x0a66f0, 0x59a7ff};
+        return LightAndDark{0x0a66f0, 0x59a7ff};
+    case Ink::HighlightFill:
+        return LightAndDark{0xb9d4fb, 0x27466e};
     }
-    return {};
+    return std::nullopt;
 }
 
 double luminanceOf(Rgb colour)
@@ -112,9 +115,17 @@ double contrastRatio(Rgb first, Rgb second)
     return (lighter + 0.05) / (darker + 0.05);
 }
 
+std::vector<Ink> allInks()
+{
+    std::vector<Ink> inks;
+    while (coloursOf(static_cast<Ink>(inks.size())))
+        inks.push_back(static_cast<Ink>(inks.size()));
+    return inks;
+}
+
 Rgb colourOf(Ink ink, Palette palette)
 {
-    return coloursOf(ink).in(palette);
+    return coloursOf(ink).value().in(palette);
 }
 
 Rgb heatColour(double level)

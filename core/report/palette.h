@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace lanemap {
 
@@ -51,10 +52,13 @@ enum class Ink {
     Changed, ///< marks from a comparison
     ChangedFill,
     Highlight, ///< the selection, and a lit route
+    HighlightFill,
 };
 
 enum class Palette { Light, Dark };
 
+/// Every ink, in order.
+std::vector<Ink> allInks();
 Rgb colourOf(Ink ink, Palette palette);
 /// The heat scale, from 0 to 1. Its lightness rises steadily, so it reads in grey and with any colour blindness.
 Rgb heatColour(double level);

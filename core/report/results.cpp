@@ -110,9 +110,8 @@ std::pair<HeatmapHeading, HeatmapHeading> positionOf(const Machine& machine, con
 auto claimToCell(const PlacedResult& placed)
 {
     const Measurement& result = *placed.measurement;
-    const bool broken = result.status != Status::Ok && result.status != Status::Skipped;
     const double figure = !hasFigure(result) ? 0 : isTimed(result) ? -figureOf(result) : figureOf(result);
-    return std::tuple(broken, hasFigure(result), result.origin != MeasurementOrigin::Predicted,
+    return std::tuple(isBroken(result), hasFigure(result), result.origin != MeasurementOrigin::Predicted,
                       result.load != Load::Parallel, !result.sweep, !result.contended,
                       !result.sweep && placed.flagged.has_value(), figure);
 }
@@ -146,6 +145,14 @@ HeatmapKey heatmapKeyOf(const Machine& machine, const TestCase& test, std::strin
     return key;
 }
 
+PlacedResult placeResult(const Machine& machine, const Measurement& result, const MeasurementFlags& flags)
+{
+    auto [row, column] = positionOf(machine, heatmapKeyOf(machine, result), result);
+    const auto flag = flags.find(result.id);
+    return {std::move(row), std::move(column), &result,
+            flag == flags.end() ? std::nullopt : std::optional(flag->second)};
+}
+
 PlacedResults placeResults(const Snapshot& snapshot, const HeatmapKey* only)
 {
     const MeasurementFlags flags = flagMeasurements(snapshot);
@@ -157,14 +164,11 @@ PlacedResults placeResults(const Snapshot& snapshot, const HeatmapKey* only)
         const HeatmapKey key = heatmapKeyOf(snapshot.machine, result, together ? allRuns : result.run);
         if (only && key != *only)
             continue;
-        auto [row, column] = positionOf(snapshot.machine, key, result);
+        PlacedResult placed = placeResult(snapshot.machine, result, flags);
         if (together && !result.run.empty())
-            row.label = printable(result.run) + (row.node.empty() ? "" : ", " + row.label);
+            placed.row.label = printable(result.run) + (placed.row.node.empty() ? "" : ", " + placed.row.label);
         // Labels are held as ids for their natural order: GPU2 before GPU10.
-        PlacedResult& holder = cells[key][{NodeId(row.label), NodeId(column.label)}];
-        const auto flag = flags.find(result.id);
-        PlacedResult placed{std::move(row), std::move(column), &result,
-                            flag == flags.end() ? std::nullopt : std::optional(flag->second)};
+        PlacedResult& holder = cells[key][{NodeId(placed.row.label), NodeId(placed.column.label)}];
         if (!holder.measurement || claimToCell(placed) > claimToCell(holder))
             holder = std::move(placed);
     }
@@ -194,6 +198,11 @@ std::vector<HeatmapKey> inReadingOrder(const PlacedResults& results)
 bool hasFigure(const Measurement& measurement)
 {
     return measurement.status == Status::Ok && (measurement.rate || measurement.latency);
+}
+
+bool isBroken(const Measurement& measurement)
+{
+    return measurement.status != Status::Ok && measurement.status != Status::Skipped;
 }
 
 bool isTimed(const Measurement& measurement)
@@ -230,6 +239,15 @@ std::string outcomeText(const Measurement& measurement)
     if (isRdma(measurement.test))
         return fmt::format("{} ({} Gb/s)", toString(*measurement.rate), formatFigure(measurement.rate->gigabits()));
     return toString(*measurement.rate);
+}
+
+std::string resultText(const Measurement& measurement)
+{
+    std::vector<std::string> parts{outcomeText(measurement)};
+    if (const auto share = shareOf(measurement))
+        parts.push_back(fmt::format("{} of the expected {}", formatShare(*share), toString(*measurement.expected)));
+    std::ranges::move(caveatsOf(measurement), std::back_inserter(parts));
+    return join(parts, ", ");
 }
 
 std::vector<std::string> caveatsOf(const Measurement& measurement)

@@ -79,10 +79,10 @@ std::string formatRange(const std::string& low, const std::string& high)
 
 std::string machineTitle(const Machine& machine)
 {
-    if (machine.name.empty())
+    const std::string name = machine.name.empty() ? machine.facts.get(fact::product).value_or("") : machine.name;
+    if (name.empty())
         return capitalised(fmt::format("{} machine", nameOf(machine.origin)));
-    return machine.origin == MachineOrigin::Live ? machine.name
-                                                 : fmt::format("{} ({})", machine.name, nameOf(machine.origin));
+    return machine.origin == MachineOrigin::Live ? name : fmt::format("{} ({})", name, nameOf(machine.origin));
 }
 
 std::vector<std::string> inventoryOf(const Machine& machine)
@@ -112,6 +112,28 @@ std::vector<std::string> inventoryOf(const Machine& machine)
         parts.push_back(countOf(hcas.size(), "HCA"));
     if (machine.facts.holds(fact::virtualMachine))
         parts.emplace_back("virtual machine");
+    return parts;
+}
+
+std::vector<std::string> provenanceOf(const Machine& machine)
+{
+    const auto serial = machine.facts.get(fact::serial);
+    std::vector<std::string> parts{machine.facts.get(fact::product).value_or(""), serial ? "serial " + *serial : "",
+                                   machine.captured.empty() ? "date not known" : "captured " + machine.captured};
+    const auto addVersion = [&](const char* key, std::string_view title) {
+        const auto version = machine.software.find(key);
+        if (version != machine.software.end())
+            parts.push_back(fmt::format("{} {}", title, version->second));
+        return version != machine.software.end();
+    };
+    const bool nvidia = addVersion("nvidia_driver", "NVIDIA driver");
+    if (!addVersion("amdgpu", "amdgpu") && !nvidia)
+        parts.emplace_back("GPU driver not known");
+    addVersion("rocm", "ROCm");
+    addVersion("cuda", "CUDA");
+    addVersion("ofed", "OFED");
+    addVersion("kernel", "kernel");
+    std::erase(parts, "");
     return parts;
 }
 
@@ -189,6 +211,13 @@ std::string identifyNode(const Node& node)
     const std::string details = joinPresent(
         {node.pci ? toString(*node.pci) : "", labelled("slot", fact::slot), labelled("serial", fact::serial)}, ", ");
     return details.empty() ? displayName(node) : fmt::format("{} ({})", displayName(node), details);
+}
+
+std::string eventText(const TimelineEntry& entry)
+{
+    return joinPresent({entry.title, entry.repeats > 1 ? fmt::format("{} times", entry.repeats) : "", entry.when,
+                        entry.earlierBoot ? "before the last boot" : ""},
+                       ", ");
 }
 
 std::string noticeLabel(NoticeKind kind)

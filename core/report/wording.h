@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "diagnose/events/timeline.h"
 #include "model/snapshot.h"
 
 // Phrases that the text, the diagram, the inspector and the HTML report share.
@@ -17,6 +18,8 @@ std::string formatRange(const std::string& low, const std::string& high);
 std::string machineTitle(const Machine& machine);
 /// "2 × EPYC 7742 (128 cores)", "1 TiB in 8 NUMA nodes", "8 × A100-SXM4-80GB", "10 HCAs"
 std::vector<std::string> inventoryOf(const Machine& machine);
+/// What a vendor asks for first: the product, its serial number, the date, and the driver. Says which are not known.
+std::vector<std::string> provenanceOf(const Machine& machine);
 /// Without the maker's name and trade marks: "Xeon Gold 6148".
 std::string shortModel(std::string_view model);
 /// The number in a GPU's name; nothing for any other node.
@@ -31,6 +34,8 @@ std::string shortfallText(const Link& link);
 std::string describeLink(const Machine& machine, const Link& link);
 /// "GPU2 (0000:47:00.0, slot 3, serial 123)": what someone needs in order to pull the right card.
 std::string identifyNode(const Node& node);
+/// "Xid 79, a fall off the bus, 3 times, 12 Mar 04:10"
+std::string eventText(const TimelineEntry& entry);
 /// "Read", "Assumed"
 std::string noticeLabel(NoticeKind kind);
 /// Where the finding lies: "Suspected" or "Seen on", and its links.

@@ -102,7 +102,7 @@ private slots:
         VERIFY_CONTAINS(allTextOf(page), m_checked.findings.front().evidence.front());
         QVERIFY(page.select_node("//g[@id='gpu7']"));
         QVERIFY(page.select_node("//figure/svg[@aria-label='Host to device']"));
-        QVERIFY(!page.select_node("//script | //link | //*[@src] | //*[@href]"));
+        QVERIFY(!page.select_node("//script | //link | //*[@src] | //*[@href and not(starts-with(@href, '#'))]"));
     }
 
     void tablesHaveARowForEachThing()

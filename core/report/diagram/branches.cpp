@@ -9,9 +9,6 @@
 namespace lanemap {
 namespace {
 
-constexpr double chipHalf = metric::chipWidth / 2;
-constexpr double shoulderedWire = 34; ///< from a GPU's near edge, where something else stands over the rest of it
-
 std::vector<const Link*> hostLinksOf(const Machine& machine, const NodeId& gpu)
 {
     auto links = machine.linksOf(gpu);
@@ -35,7 +32,8 @@ std::vector<const Branch*> leavesOf(const Branch& branch)
 /// Decides what is shown, and in which order.
 class BranchBuilder {
 public:
-    BranchBuilder(const Machine& machine, bool showAll) : m_machine(machine), m_wanted(nodesOfInterest(machine))
+    BranchBuilder(const Machine& machine, const Metrics& metrics, bool showAll)
+        : m_machine(machine), m_metrics(metrics), m_showAll(showAll), m_wanted(nodesOfInterest(machine))
     {
         for (const Node& node : machine.nodes()) {
             if (showAll)
@@ -145,11 +143,45 @@ private:
         }
         std::ranges::sort(parent.members, {}, &Node::id);
         std::ranges::sort(chips, {}, [](const Node* chip) { return std::tie(chip->kind, chip->id); });
-        addLeaves(parent, gpus, chips);
+        addLeaves(parent, gpus, foldAlike(chips));
+    }
+
+    /// An adapter whose link or ports read differently keeps a box of its own.
+    bool areAlike(const Node& first, const Node& second) const
+    {
+        const auto linkState = [&](const Node& node) {
+            const Link* up = m_machine.uplink(node.id);
+            return up ? std::tuple(up->mode, up->maxA, up->maxB, up->laneRate)
+                      : std::tuple<PcieMode, PcieMode, PcieMode, std::optional<Rate>>();
+        };
+        const auto portState = [](const Port& port) { return std::tuple(port.state, port.rate, port.layer); };
+        return first.kind == NodeKind::Hca && second.kind == NodeKind::Hca && first.model == second.model
+            && linkState(first) == linkState(second)
+            && std::ranges::equal(first.ports, second.ports, {}, portState, portState);
+    }
+
+    std::vector<Chip> foldAlike(const std::vector<const Node*>& devices) const
+    {
+        std::vector<Chip> kinds;
+        for (const Node* device : devices) {
+            const auto like = m_showAll
+                ? kinds.end()
+                : std::ranges::find_if(kinds, [&](const Chip& kind) { return areAlike(*kind.front(), *device); });
+            (like == kinds.end() ? kinds.emplace_back() : *like).push_back(device);
+        }
+        std::vector<Chip> chips;
+        for (const Chip& kind : kinds) {
+            if (kind.size() >= m_metrics.leastFolded)
+                chips.push_back(kind);
+            else
+                std::ranges::transform(kind, std::back_inserter(chips),
+                                       [](const Node* device) { return Chip{device}; });
+        }
+        return chips;
     }
 
     /// Deals the chips out over the GPUs' shoulders, in stacks of a few.
-    void addLeaves(Branch& parent, const std::vector<const Node*>& gpus, const std::vector<const Node*>& chips) const
+    void addLeaves(Branch& parent, const std::vector<const Node*>& gpus, const std::vector<Chip>& chips) const
     {
         const std::size_t tallest = gpus.empty() && chips.size() <= 4 ? 2 : 4;
         const std::size_t stacks
@@ -163,23 +195,23 @@ private:
                     = link && link->kind == LinkKind::Pcie && !hostLinksOf(m_machine, gpus[column]->id).empty();
                 // A row's channels come down at its two ends.
                 const bool channelOnRight = channelled && column > 0 && column + 1 == gpus.size();
-                const double wire = column < stacks || channelOnRight ? shoulderedWire
-                    : channelled                                      ? metric::gpuWidth - shoulderedWire
-                                                                      : metric::gpuWidth / 2;
+                const double wire = column < stacks || channelOnRight ? m_metrics.shoulder
+                    : channelled                                      ? m_metrics.gpuWidth - m_metrics.shoulder
+                                                                      : m_metrics.gpuWidth / 2;
                 leaves.push_back({.role = BranchRole::Gpu,
                                   .tier = tier::gpu,
                                   .node = gpus[column],
                                   .link = link,
                                   .left = -wire,
-                                  .right = metric::gpuWidth - wire});
+                                  .right = m_metrics.gpuWidth - wire});
             }
             if (column < stacks) {
                 const auto height = static_cast<std::ptrdiff_t>((chips.size() + stacks - 1 - column) / stacks);
                 leaves.push_back({.role = BranchRole::Stack,
                                   .tier = tier::stack,
-                                  .members = {next, next + height},
-                                  .left = -chipHalf,
-                                  .right = chipHalf});
+                                  .chips = {next, next + height},
+                                  .left = -m_metrics.chipWidth / 2,
+                                  .right = m_metrics.chipWidth / 2});
                 next += height;
             }
         }
@@ -216,19 +248,24 @@ private:
                                  .tier = clear ? tier::stack : tier::gpu,
                                  .node = &gpu,
                                  .link = link,
-                                 .left = -26,
-                                 .right = 26});
+                                 .left = -m_metrics.channelWidth / 2,
+                                 .right = m_metrics.channelWidth / 2});
         }
     }
 
-    static void addFold(Branch& parent, const std::vector<const Node*>& nodes)
+    void addFold(Branch& parent, const std::vector<const Node*>& nodes) const
     {
         if (!nodes.empty())
-            parent.children.push_back(
-                {.role = BranchRole::Folded, .tier = tier::bridge, .members = nodes, .left = -30, .right = 30});
+            parent.children.push_back({.role = BranchRole::Folded,
+                                       .tier = tier::bridge,
+                                       .members = nodes,
+                                       .left = -m_metrics.foldWidth / 2,
+                                       .right = m_metrics.foldWidth / 2});
     }
 
     const Machine& m_machine;
+    const Metrics& m_metrics;
+    bool m_showAll;
     std::unordered_set<NodeId> m_wanted;
     std::unordered_set<NodeId> m_placed;
     std::unordered_map<NodeId, std::vector<const Node*>> m_children; ///< the roots are under the empty id
@@ -257,32 +294,38 @@ Extent wholeOf(const Contour& contour)
     return whole;
 }
 
-Contour leafContour(const Branch& leaf)
+/// The room for the wires that run down beside a stack.
+double combWidthOf(const Branch& branch, const Metrics& metrics)
+{
+    return branch.chips.empty() ? 0 : metrics.combPitch * static_cast<double>(branch.chips.size() - 1);
+}
+
+Contour leafContour(const Branch& leaf, const Metrics& metrics)
 {
     Contour contour;
     const Extent box{leaf.left, leaf.right};
     if (leaf.role == BranchRole::Channel)
         std::fill(contour.begin() + tier::bridge, contour.begin() + static_cast<std::ptrdiff_t>(leaf.tier), box);
     else if (leaf.role == BranchRole::Stack)
-        contour[leaf.tier]
-            = Extent{leaf.left, leaf.right + metric::combPitch * static_cast<double>(leaf.members.size() - 1)}.grown(4);
+        contour[leaf.tier] = Extent{leaf.left, leaf.right + combWidthOf(leaf, metrics)}.grown(metrics.barPadding / 2);
     else
-        contour[leaf.tier] = box.grown(7);
+        contour[leaf.tier] = box.grown(metrics.gpuPadding);
     return contour;
 }
 
-Contour pack(Branch& branch);
+Contour pack(Branch& branch, const Metrics& metrics);
 
 /// Sets the children side by side, as close as their contours allow. `reach` is what a bar must span.
-Contour packChildren(Branch& parent, Extent& reach)
+Contour packChildren(Branch& parent, const Metrics& metrics, Extent& reach)
 {
+    const double chipHalf = metrics.chipWidth / 2;
     Contour joint;
     double x = 0;
     for (Branch& child : parent.children) {
-        Contour own = pack(child);
+        Contour own = pack(child, metrics);
         // The label of the link between two sockets stands between them.
         if (child.tier == tier::host && std::ranges::count(parent.children, tier::host, &Branch::tier) == 2)
-            own[tier::host].include(Extent{child.left, child.right}.grown(50));
+            own[tier::host].include(Extent{child.left, child.right}.grown(metrics.socketGap));
         for (std::size_t crossed = parent.tier + 1; crossed < child.tier; ++crossed)
             own[crossed].include({-4, 4});
         for (std::size_t level = 0; level < tier::count; ++level)
@@ -291,27 +334,31 @@ Contour packChildren(Branch& parent, Extent& reach)
         for (std::size_t level = 0; level < tier::count; ++level)
             joint[level].include(own[level], x);
         const bool whole = child.tier == tier::bridge || child.role == BranchRole::Channel;
-        reach.include(whole ? Extent{child.left, child.right} : Extent{std::max(child.left, -chipHalf), chipHalf}, x);
+        reach.include(whole ? Extent{child.left, child.right}
+                            : Extent{std::max(child.left, -chipHalf), std::min(child.right, chipHalf)},
+                      x);
         if (child.role == BranchRole::Stack)
-            reach.include({0, own[tier::stack].high + (child.members.size() > 1 ? 2 : -4)}, x);
+            reach.include({0, own[tier::stack].high + (child.chips.size() > 1 ? 2 : -metrics.barPadding / 2)}, x);
     }
     return joint;
 }
 
-Contour pack(Branch& branch)
+Contour pack(Branch& branch, const Metrics& metrics)
 {
     if (branch.role != BranchRole::Bar)
-        return leafContour(branch);
+        return leafContour(branch, metrics);
     Extent reach;
-    const Contour below = packChildren(branch, reach);
+    const Contour below = packChildren(branch, metrics, reach);
     const double middle = reach.empty() ? 0
         : branch.children.size() == 1 && branch.tier != tier::host && branch.children[0].role == BranchRole::Bar
         ? branch.children[0].x
         : (reach.low + reach.high) / 2;
     const double least = branch.tier == tier::host
-        ? std::max(branch.node->inferred ? 0 : 280.0,
-                   metric::numaPitch * static_cast<double>(std::max<std::size_t>(branch.members.size(), 1)) + 50)
-        : metric::chipWidth;
+        ? std::max(branch.node->inferred ? 0 : metrics.cpuWidth,
+                   (metrics.numaWidth + metrics.socketPadding)
+                           * static_cast<double>(std::max<std::size_t>(branch.members.size(), 1))
+                       + metrics.socketGap)
+        : metrics.barWidth;
     branch.right = std::max(least / 2, reach.empty() ? 0 : reach.high - middle);
     branch.left = -branch.right;
     Contour contour;
@@ -319,10 +366,11 @@ Contour pack(Branch& branch)
         contour[level].include(below[level], -middle);
     for (Branch& child : branch.children)
         child.x -= middle;
-    contour[branch.tier].include(Extent{branch.left, branch.right}.grown(branch.tier == tier::bridge ? 6 : 8));
+    contour[branch.tier].include(
+        Extent{branch.left, branch.right}.grown(metrics.barPadding * (branch.tier == tier::bridge ? 0.75 : 1)));
     if (branch.tier == tier::host) {
         // Sockets never interlock.
-        contour.fill(wholeOf(contour).grown(8));
+        contour.fill(wholeOf(contour).grown(metrics.barPadding));
     } else if (!contour[tier::gpu].empty()) {
         // An HCA must not seem to stand on a stranger's shoulder.
         contour[tier::stack].include(contour[tier::gpu]);
@@ -331,25 +379,24 @@ Contour pack(Branch& branch)
     return contour;
 }
 
-void takeIn(Extent& extent, const Branch& branch, double x)
+void takeIn(Extent& extent, const Branch& branch, const Metrics& metrics, double x)
 {
-    const double comb
-        = branch.role == BranchRole::Stack ? metric::combPitch * static_cast<double>(branch.members.size() - 1) : 0;
-    extent.include(Extent{branch.left, branch.right + comb}.grown(branch.tier == tier::host ? 10 : 0), x);
+    const double padding = branch.tier == tier::host ? metrics.socketPadding : 0;
+    extent.include(Extent{branch.left, branch.right + combWidthOf(branch, metrics)}.grown(padding), x);
     for (const Branch& child : branch.children)
-        takeIn(extent, child, x + child.x);
+        takeIn(extent, child, metrics, x + child.x);
 }
 
 } // namespace
 
-Branch packBranches(const Machine& machine, bool showAllDevices)
+Branch packBranches(const Machine& machine, const Metrics& metrics, bool showAllDevices)
 {
-    Branch root = BranchBuilder(machine, showAllDevices).build();
+    Branch root = BranchBuilder(machine, metrics, showAllDevices).build();
     Extent reach;
-    packChildren(root, reach);
+    packChildren(root, metrics, reach);
     Extent whole;
     for (const Branch& child : root.children)
-        takeIn(whole, child, child.x);
+        takeIn(whole, child, metrics, child.x);
     root.left = whole.empty() ? 0 : whole.low;
     root.right = whole.empty() ? 0 : whole.high;
     return root;

@@ -16,12 +16,6 @@ inline constexpr std::size_t gpu = 15;
 inline constexpr std::size_t count = 16;
 } // namespace tier
 
-namespace metric {
-inline constexpr double numaWidth = 116;
-inline constexpr double numaPitch = 126;
-inline constexpr double combPitch = 6; ///< between the wires that run down beside a stack
-} // namespace metric
-
 enum class BranchRole {
     Bar, ///< a CPU, host bridge or switch, over its children
     Gpu,
@@ -30,12 +24,16 @@ enum class BranchRole {
     Channel, ///< free room for a GPU's own link to its CPU
 };
 
+/// One device, or several adapters that are alike.
+using Chip = std::vector<const Node*>;
+
 struct Branch {
     BranchRole role = BranchRole::Bar;
     std::size_t tier = tier::host;
     const Node* node = nullptr;       ///< of a bar or GPU; the GPU that a channel leads to
     const Link* link = nullptr;       ///< from the parent
-    std::vector<const Node*> members; ///< of a stack or fold; a CPU's NUMA nodes
+    std::vector<const Node*> members; ///< of a fold; a CPU's NUMA nodes
+    std::vector<Chip> chips;          ///< of a stack, from the top
     std::vector<Branch> children;
     double x = 0;    ///< of its wire, from its parent's
     double left = 0; ///< its box's edges, from its wire
@@ -43,6 +41,6 @@ struct Branch {
 };
 
 /// An invisible root over the whole machine, whose `left` and `right` take in everything.
-Branch packBranches(const Machine& machine, bool showAllDevices);
+Branch packBranches(const Machine& machine, const Metrics& metrics, bool showAllDevices);
 
 } // namespace lanemap

@@ -2,6 +2,7 @@
 #include "report/diagram/canvas.h"
 
 #include "hardware/expected_rate.h"
+#include "report/diagram/signs.h"
 #include "report/wording.h"
 
 #include <fmt/format.h>
@@ -11,14 +12,6 @@
 
 namespace lanemap {
 namespace {
-
-constexpr double signRoom = 13;
-constexpr double tagPadding = 4;
-
-Emphasis emphasisFor(Severity severity)
-{
-    return severity == Severity::Fault ? Emphasis::Fault : Emphasis::Warning;
-}
 
 std::vector<Point> withRoundedCorners(const std::vector<Point>& corners)
 {
@@ -69,27 +62,49 @@ Ink inkOf(Emphasis emphasis, Ink plain)
     return plain;
 }
 
+Ink fillOf(Emphasis emphasis, Ink plain)
+{
+    switch (emphasis) {
+    case Emphasis::None:
+        return plain;
+    case Emphasis::Changed:
+        return Ink::ChangedFill;
+    case Emphasis::Warning:
+        return Ink::WarningFill;
+    case Emphasis::Fault:
+        return Ink::FaultFill;
+    }
+    return plain;
+}
+
+Emphasis emphasisFor(std::optional<Severity> alarm)
+{
+    return alarm == Severity::Fault ? Emphasis::Fault : alarm == Severity::Warning ? Emphasis::Warning : Emphasis::None;
+}
+
 double wireWidthFor(std::optional<Rate> rate)
 {
     const double width = rate && *rate > Rate() ? 0.5 * std::sqrt(rate->gbPerSecond()) : 1.5;
     return std::clamp(std::round(width * 2) / 2, 1.0, 7.0);
 }
 
-void drawAlarmSign(Drawing& drawing, Point centre, double size, Ink ink, Ink behind)
+std::string countLabel(std::optional<int> count)
 {
-    const auto [x, y] = centre;
-    const double half = size / 2;
-    drawing.emplace_back(LineShape{{{x, y - half}, {x + half * 1.1, y + half}, {x - half * 1.1, y + half}}, {}, ink});
-    drawing.emplace_back(LineShape{{{x, y - half * 0.35}, {x, y + half * 0.35}}, {behind, size / 7}});
-    drawing.emplace_back(LineShape{{{x, y + half * 0.53}, {x, y + half * 0.8}}, {behind, size / 7}});
+    return !count ? "" : *count == 0 ? "down" : fmt::format("×{}", *count);
 }
 
-Canvas::Canvas(const Snapshot& snapshot, const DiagramOptions& options)
-    : m_snapshot(snapshot),
-      m_options(options),
-      m_alarms(markAlarms(snapshot)),
-      m_readings(takeReadings(snapshot, m_alarms))
+Canvas::Canvas(const Snapshot& snapshot, const DiagramOptions& options, Purpose purpose)
+    : m_snapshot(snapshot), m_options(options), m_labelled(purpose == Purpose::Picture), m_alarms(markAlarms(snapshot))
 {
+    if (!m_labelled)
+        return;
+    m_readings = takeReadings(snapshot, m_alarms);
+    m_rates.emplace(snapshot);
+    m_events = timelineOf(snapshot);
+    if (options.route) {
+        m_route = shownRoute(snapshot.machine, *options.route);
+        m_routeResult = resultOnRoute(snapshot, *options.route);
+    }
 }
 
 Emphasis Canvas::emphasisOf(const NodeId& id) const
@@ -111,6 +126,23 @@ Emphasis Canvas::emphasisOf(const std::vector<const Link*>& links) const
     return gravest;
 }
 
+std::optional<TellingRate> Canvas::tellingRateOf(const std::vector<const Link*>& links) const
+{
+    std::optional<TellingRate> worst;
+    std::pair<bool, double> worstRank;
+    for (const Link* link : links) {
+        auto telling = m_rates ? m_rates->of(*link) : std::nullopt;
+        if (!telling)
+            continue;
+        const std::pair rank(!isBlamed(standingOf(m_snapshot, link->id)), telling->rate / telling->due);
+        if (!worst || rank < worstRank) {
+            worst = std::move(telling);
+            worstRank = rank;
+        }
+    }
+    return worst;
+}
+
 std::optional<Rect> Canvas::rectOf(const NodeId& id) const
 {
     const auto found = m_rects.find(id);
@@ -119,15 +151,19 @@ std::optional<Rect> Canvas::rectOf(const NodeId& id) const
 
 WireSubject Canvas::subjectOf(const Link& link) const
 {
-    WireSubject subject{.links = {&link}, .ends = {link.a, link.b}, .description = describeLink(machine(), link)};
-    subject.absent = link.count == 0;
+    WireSubject subject{.links = {&link}, .ends = {link.a, link.b}, .absent = link.count == 0};
+    if (!m_labelled)
+        return subject;
+    subject.description = describeLink(machine(), link);
     if (link.kind == LinkKind::Pcie) {
         subject.label = pcieTagText(link);
+        subject.brief = link.mode.width ? toString(PcieMode{.width = link.mode.width}) : "";
         subject.detail = shortfallText(link);
     } else if (link.kind == LinkKind::Socket) {
         subject.label = "socket";
     } else if (link.kind != LinkKind::Memory) {
         subject.label = linkLabel(link);
+        subject.brief = countLabel(link.count);
         subject.ink = Ink::FabricEdge;
     }
     const bool withinCpu = link.kind == LinkKind::Memory || machine().node(link.b).kind == NodeKind::HostBridge;
@@ -135,113 +171,47 @@ WireSubject Canvas::subjectOf(const Link& link) const
         ? 3
         : wireWidthFor(link.mode.known() && link.kind == LinkKind::Pcie ? nominalRate(link.mode)
                                                                         : nominalRate(machine(), link));
-    if (const auto fastest = m_readings.links.find(link.id); fastest != m_readings.links.end() && !withinCpu) {
-        subject.description += "\nfastest transfer across it: " + toString(fastest->second);
-        if (subject.detail.empty())
-            subject.detail = toString(fastest->second);
-    }
     return subject;
-}
-
-std::vector<std::string> Canvas::tagLines(const WireSubject& subject, bool twoLines) const
-{
-    std::string remark = subject.detail;
-    std::string mark;
-    for (const Link* link : subject.links) {
-        if (const auto found = m_options.marks.links.find(link->id); found != m_options.marks.links.end())
-            mark = found->second;
-    }
-    const Emphasis emphasis = emphasisOf(subject.links);
-    if (!mark.empty()) {
-        remark = mark;
-    } else if (emphasis >= Emphasis::Warning) {
-        const auto seen
-            = std::ranges::find_if(subject.links, [&](const Link* link) { return m_alarms.seen.contains(link->id); });
-        remark = seen == subject.links.end() ? "suspect" : shortfallText(**seen);
-        if (remark.empty())
-            remark = emphasis == Emphasis::Fault ? "fault" : "warning";
-    }
-    std::vector<std::string> lines{subject.label};
-    if (twoLines || subject.label.empty())
-        lines.push_back(twoLines || emphasis != Emphasis::None ? remark : "");
-    else if (!mark.empty())
-        lines = {mark};
-    std::erase(lines, "");
-    return lines;
-}
-
-double Canvas::tagWidthOf(const WireSubject& subject) const
-{
-    const auto lines = tagLines(subject, false);
-    const Emphasis emphasis = emphasisOf(subject.links);
-    return lines.empty() ? 0
-                         : textWidth(lines.front(), metric::smallText, emphasis != Emphasis::None) + 2 * tagPadding
-            + (emphasis >= Emphasis::Warning ? signRoom : 0);
-}
-
-void Canvas::addTag(const WireSubject& subject, const DiagramPart& wire, const TagSpot& spot)
-{
-    constexpr double lineHeight = 12;
-    std::vector<std::string> lines = tagLines(subject, spot.twoLines);
-    if (lines.empty())
-        return;
-    const bool loud = wire.emphasis != Emphasis::None;
-    // The sign goes with the last line, which is the shorter.
-    const double sign = wire.emphasis >= Emphasis::Warning ? signRoom : 0;
-    double width = 0;
-    for (std::string& line : lines) {
-        const double taken = 2 * tagPadding + (&line == &lines.back() ? sign : 0);
-        line = fitText(line, spot.room - taken, metric::smallText, loud);
-        width = std::max(width, textWidth(line, metric::smallText, loud) + taken);
-    }
-    DiagramTag& tag = m_diagram.tags.emplace_back(DiagramTag{wire});
-    const double height = lineHeight * static_cast<double>(lines.size()) + (loud && lines.size() > 1 ? 5 : 1);
-    tag.rect = {spot.centre.x - width / 2, spot.centre.y - height / 2, width, height};
-    const Ink plate = inkOf(wire.emphasis, Ink::Background);
-    tag.drawing = {RectShape{tag.rect, 4, plate}};
-    double middle = spot.centre.y - lineHeight * static_cast<double>(lines.size() - 1) / 2;
-    for (const std::string& line : lines) {
-        const double shift = &line == &lines.back() ? sign / 2 : 0;
-        const Ink quiet = &line != &lines.front() ? Ink::Text : subject.ink == Ink::Wire ? Ink::MutedText : subject.ink;
-        const TextShape text{line,
-                             {spot.centre.x + shift, middle + 3.5},
-                             metric::smallText,
-                             loud,
-                             TextAlign::Centre,
-                             loud ? Ink::Background : quiet};
-        if (shift > 0)
-            drawAlarmSign(tag.drawing, {text.bounds().x - 7.5, middle - 0.5}, 9, Ink::Background, plate);
-        tag.drawing.emplace_back(text);
-        middle += lineHeight;
-    }
 }
 
 void Canvas::addWire(const WireSubject& subject, const std::vector<Point>& corners, std::optional<TagSpot> spot)
 {
-    DiagramWire wire;
-    wire.nodes = subject.ends;
-    for (const Link* link : subject.links)
-        wire.links.push_back(link->id);
-    wire.emphasis = emphasisOf(subject.links);
-    wire.inferred = std::ranges::any_of(subject.links, &Link::inferred);
-    for (const std::string_view line : split(subject.description, '\n'))
-        wire.description += (wire.description.empty() ? "" : "\n") + printable(line);
-    if (wire.emphasis >= Emphasis::Warning)
-        wire.description += wire.emphasis == Emphasis::Fault ? "\nnamed in a fault" : "\nnamed in a warning";
-    if (spot)
-        addTag(subject, wire, *spot);
-
-    Pen pen{inkOf(wire.emphasis, subject.ink), subject.absent ? 1.5 : subject.width};
-    if (wire.emphasis >= Emphasis::Warning)
-        pen = {pen.ink, std::max(pen.width, 4.0), 6, 2.5};
-    else if (subject.absent)
-        pen = {pen.ink, pen.width, 6, 4};
-    else if (wire.inferred)
-        pen = {pen.ink, pen.width, 2, 2};
+    DiagramWire& wire = m_diagram.wires.emplace_back();
     wire.points = withRoundedCorners(corners);
-    wire.width = pen.width;
-    wire.drawing = {LineShape{wire.points, pen}};
-    m_diagram.wires.push_back(std::move(wire));
+    if (!m_labelled)
+        return;
+    wire.nodes = subject.ends;
+    for (const Link* link : subject.links) {
+        wire.links.push_back(link->id);
+        const Standing own = standingOf(m_snapshot, link->id);
+        wire.standing = leastTrusted(wire.standing.value_or(own), own);
+    }
+    wire.emphasis = emphasisOf(subject.links);
+    // Whatever else is known of it, a link that an alarm names must not look sound.
+    if (wire.emphasis >= Emphasis::Warning)
+        wire.standing = leastTrusted(*wire.standing, Standing::Suspect);
+    wire.inferred = subject.assumed || std::ranges::any_of(subject.links, &Link::inferred);
+    wire.onRoute = subject.assumed ? std::ranges::count(m_route.assumedAt, subject.ends.front()) > 0
+                                   : std::ranges::find_first_of(wire.links, m_route.links) != wire.links.end();
+    std::vector<std::string> lines{subject.description};
+    if (wire.standing)
+        lines.push_back(fmt::format("{}: {}", standingTitle(*wire.standing), explainStanding(*wire.standing)));
+    if (const auto telling = tellingRateOf(subject.links))
+        lines.push_back(describe(machine(), *telling));
+    for (const TimelineEntry& event : m_events) {
+        if (std::ranges::count(wire.links, event.link) > 0)
+            lines.push_back(eventText(event));
+    }
+    std::ranges::transform(lines, lines.begin(), printable);
+    wire.description = join(lines, "\n");
+
+    wire.width = drawWire(wire.drawing, wire.points,
+                          {wire.standing.value_or(Standing::Untested), inkOf(wire.emphasis, subject.ink),
+                           subject.width * metrics().wireScale, wire.inferred, subject.absent});
+    if (wire.onRoute && m_options.lightRoute)
+        wire.drawing.insert(wire.drawing.begin(), LineShape{wire.points, {Ink::HighlightFill, wire.width + 9}});
+    if (spot)
+        m_labels.push_back({m_diagram.wires.size() - 1, subject, *spot});
 }
 
 DiagramBand& Canvas::addBand(const Rect& rect, Ink fill, const Pen& pen, const std::string& description)

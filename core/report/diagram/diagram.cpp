@@ -5,6 +5,37 @@
 #include <cmath>
 
 namespace lanemap {
+namespace {
+
+/// Gives the whole picture's width, and the lower edge of its parts.
+Size layOutParts(Canvas& canvas, double top)
+{
+    const double margin = canvas.metrics().margin;
+    const double leastWidth = canvas.options().title ? 680 : 480;
+    const double bottom = canvas.options().fabricView && hasFabricView(canvas.machine())
+        ? layOutFabricView(canvas, top, leastWidth)
+        : layOutFabrics(canvas, layOutTree(canvas, top, leastWidth));
+    const Diagram& diagram = canvas.diagram();
+    double right = margin + leastWidth;
+    for (const DiagramBox& box : diagram.boxes)
+        right = std::max(right, box.rect.right());
+    for (const DiagramBand& band : diagram.bands)
+        right = std::max(right, band.rect.right());
+    for (const DiagramWire& wire : diagram.wires)
+        right = std::max(right, std::ranges::max(wire.points, {}, &Point::x).x);
+    return {std::ceil(right + margin), bottom};
+}
+
+/// The picture's size without a title, found without reading any rate.
+Size outlineOf(const Snapshot& snapshot, const DiagramOptions& options)
+{
+    Canvas canvas(snapshot, options, Canvas::Purpose::Outline);
+    const double margin = canvas.metrics().margin;
+    const Size parts = layOutParts(canvas, margin);
+    return {parts.width, std::ceil(parts.height + legendHeight(canvas, parts.width - 2 * margin) + margin)};
+}
+
+} // namespace
 
 const DiagramBox* Diagram::findBox(const NodeId& id) const
 {
@@ -15,29 +46,42 @@ const DiagramBox* Diagram::findBox(const NodeId& id) const
 
 Diagram layOutDiagram(const Snapshot& snapshot, const DiagramOptions& options)
 {
-    const double leastWidth = options.title ? 680 : 480;
-    Canvas canvas(snapshot, options);
-    double bottom = layOutTree(canvas, metric::margin + (options.title ? titleHeight : 0), leastWidth);
-    bottom = layOutFabrics(canvas, bottom);
-
+    const double margin = metricsOf(options.detail).margin;
+    // A long verdict takes several lines, and how many depends on the width.
+    const double heading = options.title ? titleHeight(snapshot, outlineOf(snapshot, options).width - 2 * margin) : 0;
+    Canvas canvas(snapshot, options, Canvas::Purpose::Picture);
+    const Size parts = layOutParts(canvas, margin + heading);
+    const double width = parts.width - 2 * margin;
+    canvas.placeTags(parts.width);
+    double bottom = layOutLegend(canvas, parts.height, width);
+    if (options.title) {
+        layOutTitle(canvas, width);
+        bottom = layOutTicket(canvas, bottom, width);
+    }
     Diagram& diagram = canvas.diagram();
-    double right = metric::margin + leastWidth;
-    for (const DiagramBox& box : diagram.boxes)
-        right = std::max(right, box.rect.right());
-    for (const DiagramBand& band : diagram.bands)
-        right = std::max(right, band.rect.right());
-    for (const DiagramWire& wire : diagram.wires)
-        right = std::max(right, std::ranges::max(wire.points, {}, &Point::x).x);
-    bottom = layOutLegend(canvas, bottom, right - metric::margin);
-    if (options.title)
-        layOutTitle(canvas, right - metric::margin);
-    diagram.bounds = {0, 0, std::ceil(right + metric::margin), std::ceil(bottom + metric::margin)};
+    diagram.detail = options.detail;
+    diagram.bounds = {0, 0, parts.width, std::ceil(bottom + margin)};
 
     // Where wires share a stretch, the one in trouble lies on top.
-    std::ranges::stable_sort(diagram.wires, {}, &DiagramWire::emphasis);
+    std::ranges::stable_sort(diagram.wires, {},
+                             [](const DiagramWire& wire) { return std::pair(wire.emphasis, wire.onRoute); });
     std::ranges::stable_sort(diagram.boxes, {},
                              [](const DiagramBox& box) { return std::pair(box.rect.y, box.rect.x); });
     return std::move(diagram);
+}
+
+Detail detailThatFits(const Snapshot& snapshot, const DiagramOptions& options, Size room)
+{
+    // A click must not change the detail.
+    DiagramOptions plain = options;
+    plain.focus = {};
+    plain.route.reset();
+    for (const Detail detail : allDetails) {
+        plain.detail = detail;
+        if (const Size size = outlineOf(snapshot, plain); size.width <= room.width && size.height <= room.height)
+            break;
+    }
+    return plain.detail;
 }
 
 } // namespace lanemap

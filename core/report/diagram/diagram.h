@@ -4,12 +4,28 @@
 #include "model/snapshot.h"
 #include "report/drawing.h"
 
+#include <array>
+
 // The block diagram as plain geometry. A painter draws each part's `drawing`: bands, then wires, boxes and tags.
 // Everything else in a part is for resolving clicks and lighting routes.
 namespace lanemap {
 
 /// What makes a part stand out, gravest last. Its drawing already shows it.
 enum class Emphasis { None, Changed, Warning, Fault };
+
+/// How much the picture tells. A big machine gets less of it, and never smaller text.
+enum class Detail {
+    Full,
+    Compact,  ///< without models and addresses
+    Brief,    ///< one figure for each GPU and link
+    Overview, ///< names, standings and trouble
+};
+/// The fullest first.
+inline constexpr std::array allDetails{Detail::Full, Detail::Compact, Detail::Brief, Detail::Overview};
+/// No text is smaller at any detail.
+inline constexpr double smallestText = 10;
+/// What a window of 1366 × 768 leaves the diagram. A machine of sixteen GPUs fits.
+inline constexpr Size laptopRoom{940, 400};
 
 struct DiagramPart {
     std::vector<NodeId> nodes; ///< what it stands for
@@ -18,6 +34,8 @@ struct DiagramPart {
     bool inferred = false;
     std::string description; ///< plain text, for a tooltip or a screen reader
     Drawing drawing;
+    std::optional<Standing> standing; ///< of a GPU or HCA, or the least of its links
+    bool onRoute = false;             ///< it lies on DiagramOptions::route
 
     bool operator==(const DiagramPart&) const = default;
 };
@@ -32,7 +50,7 @@ struct DiagramBox : DiagramPart {
 };
 
 /// One link, or a bundle such as a GPU's links to all NVSwitches. To light a route, light every wire that has one
-/// of its links. `nodes` are the boxes that it touches.
+/// of its links. `nodes` are the boxes that it touches. An assumed wire has no links.
 struct DiagramWire : DiagramPart {
     std::vector<Point> points;
     double width = 1;
@@ -60,6 +78,7 @@ struct Diagram {
     std::vector<DiagramWire> wires;
     std::vector<DiagramBox> boxes; ///< in reading order
     std::vector<DiagramTag> tags;
+    Detail detail = Detail::Full;
 
     /// The box that is, or that folds, this node.
     const DiagramBox* findBox(const NodeId& id) const;
@@ -73,14 +92,24 @@ struct DiagramMarks {
 };
 
 struct DiagramOptions {
-    bool showAllDevices = false; ///< unfolds disks, plain network cards, virtual functions and their switches
+    bool showAllDevices = false; ///< unfolds like adapters, disks, plain network cards and their switches
     bool expandFabric = false;   ///< a rail for each NVSwitch, or every arc of a full mesh
     NodeId focus;                ///< a GPU whose arcs in a full mesh are drawn
     DiagramMarks marks;
-    bool title = false; ///< the machine's name, origin and verdict above the picture, for exports
+    /// For exports: the machine's name and verdict above the picture, and below it what a vendor's ticket needs.
+    bool title = false;
+    Detail detail = Detail::Full;
+    bool fabricView = false;       ///< only the GPUs and their direct links, if hasFabricView()
+    std::optional<TestCase> route; ///< its result is put on it
+    bool lightRoute = true;        ///< the route glows, and its stops are numbered
 };
 
-/// The same snapshot always gives the same diagram. Measurements, findings, marks and the focus move no box.
+/// The same snapshot always gives the same diagram. Without a title, measurements, findings, marks, the focus and the
+/// route move no box.
 Diagram layOutDiagram(const Snapshot& snapshot, const DiagramOptions& options = {});
+/// The fullest detail at which the diagram fits at its own size; Overview if none does.
+Detail detailThatFits(const Snapshot& snapshot, const DiagramOptions& options, Size room);
+/// Whether three or more GPUs are joined without a switch, in a ring, a mesh or a hive.
+bool hasFabricView(const Machine& machine);
 
 } // namespace lanemap

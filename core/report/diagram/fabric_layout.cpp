@@ -13,11 +13,7 @@
 namespace lanemap {
 namespace {
 
-constexpr double stubLength = 44;
-constexpr double lanePitch = 17;
-constexpr double captionHeight = 24;
-constexpr double nvSwitchWidth = 96;
-constexpr double nvSwitchHeight = 26;
+constexpr double captionHeight = 22;
 
 /// A direct link, as a bracket under its two GPUs.
 struct Arc {
@@ -28,11 +24,6 @@ struct Arc {
     double right = 0;
     std::size_t lane = 0;
 };
-
-std::string countLabel(std::optional<int> count)
-{
-    return !count ? "" : *count == 0 ? "down" : fmt::format("×{}", *count);
-}
 
 Arc arcBetween(const Canvas& canvas, WireSubject subject)
 {
@@ -49,7 +40,7 @@ Arc arcOf(const Canvas& canvas, const Link& link)
 }
 
 /// Spreads each GPU's arcs along its lower edge so that they nest. `keepMiddle` leaves room for a stub.
-void spreadArcEnds(std::vector<Arc>& arcs, bool keepMiddle)
+void spreadArcEnds(std::vector<Arc>& arcs, double gpuWidth, bool keepMiddle)
 {
     struct End {
         double partner;
@@ -64,11 +55,11 @@ void spreadArcEnds(std::vector<Arc>& arcs, bool keepMiddle)
         const double own = gpu;
         std::ranges::stable_sort(ends, {}, [&](const End& end) { return std::pair(end.partner > own, -end.partner); });
         const auto count = static_cast<double>(ends.size());
-        const double step = keepMiddle ? std::min(8.0, 30 / count) : std::min(22.0, (metric::gpuWidth - 16) / count);
+        const double step = keepMiddle ? std::min(8.0, gpuWidth / 4 / count) : std::min(22.0, 0.875 * gpuWidth / count);
         double rank = 0;
         for (const End& end : ends) {
-            const double aside = end.partner > own ? metric::gpuWidth - 6 - step * (count - 1 - rank) : 6 + step * rank;
-            *end.x = own + (keepMiddle ? aside : metric::gpuWidth / 2 + step * (rank - (count - 1) / 2));
+            const double aside = end.partner > own ? gpuWidth - 6 - step * (count - 1 - rank) : 6 + step * rank;
+            *end.x = own + (keepMiddle ? aside : gpuWidth / 2 + step * (rank - (count - 1) / 2));
             ++rank;
         }
     }
@@ -94,40 +85,16 @@ std::size_t assignLanes(std::vector<Arc>& arcs)
     return lanes;
 }
 
-/// The middle of the most central stretch that no deeper arc crosses; of the widest, if none is wide enough.
-double clearSpotOn(const Arc& arc, const std::vector<Arc>& arcs, double width)
-{
-    std::vector<double> cuts{arc.left, arc.right};
-    for (const Arc& other : arcs) {
-        for (const double x : {other.left, other.right}) {
-            if (other.lane > arc.lane && x > arc.left && x < arc.right)
-                cuts.push_back(x);
-        }
-    }
-    std::ranges::sort(cuts);
-    const double middle = (arc.left + arc.right) / 2;
-    double best = middle;
-    std::pair<double, double> bestScore{-1, 0};
-    for (std::size_t index = 0; index + 1 < cuts.size(); ++index) {
-        const double room = std::min(cuts[index + 1] - cuts[index], width + 14);
-        const double spot = std::min(std::max(middle, cuts[index] + room / 2), cuts[index + 1] - room / 2);
-        if (const std::pair score(room, -std::abs(spot - middle)); score > bestScore) {
-            bestScore = score;
-            best = spot;
-        }
-    }
-    return best;
-}
-
 /// Gives the lowest lane's y.
 double paintArcs(Canvas& canvas, std::vector<Arc> arcs, double firstLane, bool keepMiddle)
 {
-    spreadArcEnds(arcs, keepMiddle);
+    spreadArcEnds(arcs, canvas.metrics().gpuWidth, keepMiddle);
     const std::size_t lanes = assignLanes(arcs);
+    const double lanePitch = canvas.metrics().lanePitch;
     for (const Arc& arc : arcs) {
         const double y = firstLane + lanePitch * static_cast<double>(arc.lane);
         const double top = arc.leftGpu.bottom();
-        const TagSpot spot{{clearSpotOn(arc, arcs, canvas.tagWidthOf(arc.subject)), y}};
+        const TagSpot spot{{(arc.left + arc.right) / 2, y}};
         canvas.addWire(arc.subject, {{arc.left, top}, {arc.left, y}, {arc.right, y}, {arc.right, top}}, spot);
     }
     return firstLane + lanePitch * (static_cast<double>(lanes) - 1);
@@ -142,13 +109,21 @@ Rect rowOf(Canvas& canvas, const std::vector<const Node*>& gpus)
             rects.push_back(*rect);
     }
     if (rects.empty())
-        return {metric::margin};
+        return {canvas.metrics().margin};
     const auto [first, last] = std::ranges::minmax(rects, {}, &Rect::x);
     return {first.x, first.y, last.right() - first.x, first.height};
 }
 
+void dropStub(Canvas& canvas, const WireSubject& subject, double to)
+{
+    const Rect box = canvas.rectOf(subject.ends.front()).value();
+    const double x = box.centre().x;
+    canvas.addWire(subject, {{x, box.bottom()}, {x, to}},
+                   TagSpot{{x, box.bottom() + canvas.metrics().stubLength / 2}, true});
+}
+
 /// All of one GPU's links into a band, as one wire.
-void paintStub(Canvas& canvas, const Node& gpu, const std::vector<const Link*>& all, double to, double room)
+void paintStub(Canvas& canvas, const Node& gpu, const std::vector<const Link*>& all, double to)
 {
     WireSubject subject{.ends = {gpu.id}, .ink = Ink::FabricEdge};
     std::optional<int> count = 0;
@@ -162,27 +137,24 @@ void paintStub(Canvas& canvas, const Node& gpu, const std::vector<const Link*>& 
     }
     if (subject.links.empty())
         return;
-    subject.label = joinPresent({fabricName(subject.links.front()->kind), countLabel(count)}, " ");
+    subject.brief = countLabel(count);
+    subject.label = joinPresent({fabricName(subject.links.front()->kind), subject.brief}, " ");
     subject.description = fmt::format("{}: {}", displayName(gpu), subject.label);
     subject.width = wireWidthFor(count ? std::optional(rate) : std::nullopt);
     subject.absent = count == 0;
-    if (textWidth(subject.label, metric::smallText, true) + 8 > room)
-        subject.label = countLabel(count);
-    const Rect box = canvas.rectOf(gpu.id).value();
-    const double x = box.centre().x;
-    canvas.addWire(subject, {{x, box.bottom()}, {x, to}}, TagSpot{{x, box.bottom() + stubLength / 2}, true, room});
+    dropStub(canvas, subject, to);
 }
 
-void captionBand(DiagramBand& band, const Fabric& fabric, const std::string& caption)
+/// In the first wording that fits.
+void captionBand(DiagramBand& band, const std::vector<const Link*>& links, const std::vector<std::string>& captions)
 {
-    for (const Link* link : fabric.links)
+    for (const Link* link : links)
         band.links.push_back(link->id);
-    band.drawing.emplace_back(TextShape{fitText(caption, band.rect.width - 16, 11),
-                                        {band.rect.centre().x, band.rect.bottom() - 8},
-                                        11,
-                                        false,
-                                        TextAlign::Centre,
-                                        Ink::Text});
+    const double room = band.rect.width - 8;
+    const std::string caption = firstThatFits(captions, room, 11);
+    band.drawing.emplace_back(TextShape{caption.empty() ? fitText(captions.back(), room, 11) : caption,
+                                        {band.rect.centre().x, band.rect.bottom() - 7},
+                                        11});
 }
 
 /// The commonest count among a mesh's links, and how many have it.
@@ -223,14 +195,15 @@ double paintMeshBand(Canvas& canvas, const Fabric& fabric, double top, bool stea
                     arcBetween(canvas,
                                {.ends = ends,
                                 .label = "no link",
+                                .brief = "none",
                                 .description = "No direct link between " + displayNames(canvas.machine(), ends),
                                 .ink = Ink::FabricEdge,
                                 .absent = true}));
         }
     }
-    const double bandTop = top + stubLength;
+    const double bandTop = top + canvas.metrics().stubLength;
     for (const Node* gpu : fabric.gpus)
-        paintStub(canvas, *gpu, bundled, bandTop, 62);
+        paintStub(canvas, *gpu, bundled, bandTop);
     const double captionTop = arcs.empty() ? bandTop + 3 : paintArcs(canvas, std::move(arcs), bandTop + 14, true) + 8;
     const Rect row = rowOf(canvas, fabric.gpus);
     std::string caption = describeFabric(fabric);
@@ -242,33 +215,72 @@ double paintMeshBand(Canvas& canvas, const Fabric& fabric, double top, bool stea
         = canvas.addBand({row.x, bandTop, row.width, captionTop + captionHeight - bandTop}, Ink::Background,
                          {Ink::FabricEdge, 1.5, wired ? 0 : 4.0, wired ? 0 : 3.0}, caption);
     band.inferred = !wired;
-    captionBand(band, fabric, caption);
+    captionBand(band, fabric.links,
+                {caption, describeFabric(fabric), fabricName(fabric.kind) + (wired ? " mesh" : " hive")});
     return band.rect.bottom();
 }
 
 double paintSwitchBand(Canvas& canvas, const Fabric& fabric, double top)
 {
+    const Metrics& metrics = canvas.metrics();
     const auto count = static_cast<double>(fabric.switches.size());
+    const double padding = metrics.socketPadding;
     const std::string caption = "NVLink fabric: " + describeFabric(fabric);
     const Rect row = rowOf(canvas, fabric.gpus);
-    const double width = std::max({row.width, count * (nvSwitchWidth + 10) + 10, textWidth(caption, 11) + 20});
-    const Rect rect{std::max(metric::margin, row.centre().x - width / 2),
-                    top + (fabric.links.empty() ? 24 : stubLength), width, nvSwitchHeight + 10 + captionHeight};
-    const double pitch = std::min(170.0, (width - 10) / count);
+    const double width
+        = std::max({row.width, count * (metrics.nvSwitchWidth + padding) + padding, textWidth(caption, 11) + 20});
+    const Rect rect{std::max(metrics.margin, row.centre().x - width / 2),
+                    top + metrics.stubLength / (fabric.links.empty() ? 2 : 1), width,
+                    metrics.nvSwitchHeight + padding + captionHeight};
+    const double pitch = std::min(1.8 * metrics.nvSwitchWidth, (width - padding) / count);
     double x = rect.centre().x - pitch * (count - 1) / 2;
     for (const Node* chip : fabric.switches) {
-        canvas.addBox(*chip, {x - nvSwitchWidth / 2, rect.y + 10, nvSwitchWidth, nvSwitchHeight});
+        canvas.addBox(*chip,
+                      {x - metrics.nvSwitchWidth / 2, rect.y + padding, metrics.nvSwitchWidth, metrics.nvSwitchHeight});
         x += pitch;
     }
     for (const Node* gpu : fabric.gpus)
-        paintStub(canvas, *gpu, fabric.links, rect.y, 100);
-    captionBand(canvas.addBand(rect, Ink::FabricFill, {Ink::FabricEdge}, caption), fabric, caption);
+        paintStub(canvas, *gpu, fabric.links, rect.y);
+    captionBand(canvas.addBand(rect, Ink::FabricFill, {Ink::FabricEdge}, caption), fabric.links, {caption});
+    return rect.bottom();
+}
+
+/// The links that the GPUs' model has and the source does not show, dotted. Expected rates may rest on them.
+double paintAssumedBand(Canvas& canvas, const std::vector<const Node*>& gpus, double top)
+{
+    const UnlistedFabric fabric = unlistedFabricOf(canvas.machine(), gpus.front()->id).value();
+    const std::string name = fabricName(fabric.kind);
+    const std::string bundle = joinPresent({name, countLabel(fabric.perPeer)}, " ");
+    std::vector<std::string> captions{
+        fmt::format("{} between peers is assumed from the GPUs' model: the source shows no such links", bundle),
+        bundle + " between peers, assumed", name + " assumed"};
+    if (!fabric.perPeer || fabric.toHost)
+        captions = {fmt::format("The source lacks these GPUs' {} links{}, so their routes and rates are not known",
+                                name, fabric.toHost ? ", to each other and to the CPU" : ""),
+                    fmt::format("The source lacks these GPUs' {} links", name), name + " not in the source"};
+    const Rect row = rowOf(canvas, gpus);
+    const double width = std::max(row.width, textWidth(captions.back(), 11) + 10);
+    const Rect rect{std::max(canvas.metrics().margin, row.centre().x - width / 2), top + canvas.metrics().stubLength,
+                    width, captionHeight};
+    for (const Node* gpu : gpus)
+        dropStub(canvas,
+                 {.ends = {gpu->id},
+                  .label = name + "?",
+                  .description = fmt::format("{}: {}", displayName(*gpu), captions.front()),
+                  .ink = Ink::FabricEdge,
+                  .assumed = true},
+                 rect.y);
+    DiagramBand& band = canvas.addBand(rect, Ink::Background, {Ink::FabricEdge, 1.5, 2, 2}, captions.front());
+    band.inferred = true;
+    captionBand(band, {}, captions);
     return rect.bottom();
 }
 
 /// A rail for each NVSwitch, with the number of links at each junction.
 double paintSwitchRails(Canvas& canvas, const Fabric& fabric, double top)
 {
+    const double nvSwitchWidth = canvas.metrics().nvSwitchWidth;
+    const double nvSwitchHeight = canvas.metrics().nvSwitchHeight;
     const double end = rowOf(canvas, fabric.gpus).right();
     double y = top;
     for (const Node* chip : fabric.switches) {
@@ -282,7 +294,7 @@ double paintSwitchRails(Canvas& canvas, const Fabric& fabric, double top)
             subject.label = countLabel(link->count);
             subject.width = 2;
             const Point junction{gpu.centre().x, y};
-            canvas.addWire(subject, {{junction.x, gpu.bottom()}, junction, {end, y}}, TagSpot{junction});
+            canvas.addWire(subject, {{junction.x, gpu.bottom()}, junction, {end, y}}, TagSpot{junction, false, true});
         }
     }
     return y + nvSwitchHeight / 2;
@@ -306,7 +318,9 @@ void paintModules(Canvas& canvas)
         std::vector<NodeId> ids;
         for (const Node* die : dies)
             ids.push_back(die->id);
-        canvas.addBand(rect.grown(4), Ink::Panel, {Ink::GpuEdge}, "One module: " + displayNames(canvas.machine(), ids))
+        canvas
+            .addBand(rect.grown(canvas.metrics().barPadding / 2), Ink::Panel, {Ink::GpuEdge},
+                     "One module: " + displayNames(canvas.machine(), ids))
             .nodes
             = ids;
     }
@@ -327,6 +341,7 @@ double layOutFabrics(Canvas& canvas, double top)
     }
     const bool switched = !fabrics.empty() && fabrics.front().shape == FabricShape::Switched;
     const bool expand = canvas.options().expandFabric;
+    const double stubLength = canvas.metrics().stubLength;
     std::vector<Arc> arcs;
     std::vector<const Fabric*> banded;
     for (const Fabric& fabric : fabrics) {
@@ -339,8 +354,9 @@ double layOutFabrics(Canvas& canvas, double top)
         for (const Link* link : fabric.links)
             arcs.push_back(arcOf(canvas, *link));
     }
-    const double belowArcs
-        = arcs.empty() ? top : paintArcs(canvas, std::move(arcs), top + (switched ? stubLength + 6 : 22), switched) + 8;
+    const double belowArcs = arcs.empty()
+        ? top
+        : paintArcs(canvas, std::move(arcs), top + (switched ? stubLength + 6 : stubLength / 2), switched) + 8;
     double bottom = belowArcs;
     std::vector<Rect> taken;
     for (const Fabric* fabric : banded) {
@@ -350,6 +366,10 @@ double layOutFabrics(Canvas& canvas, double top)
         // Above NVSwitch boxes a band must keep its height, or a click would move them.
         bottom = std::max(bottom, paintMeshBand(canvas, *fabric, clear ? belowArcs : bottom, switched));
     }
+    std::vector<const Node*> unlisted = gpusWithUnlistedFabric(canvas.machine());
+    std::erase_if(unlisted, [&](const Node* gpu) { return !canvas.rectOf(gpu->id); });
+    if (!unlisted.empty())
+        bottom = paintAssumedBand(canvas, unlisted, bottom);
     if (switched)
         bottom = expand && !fabrics.front().links.empty() ? paintSwitchRails(canvas, fabrics.front(), bottom)
                                                           : paintSwitchBand(canvas, fabrics.front(), bottom);

@@ -75,16 +75,12 @@ Readings takeReadings(const Snapshot& snapshot, const AlarmMarks& alarms)
                 RateBadge& shown = readings.nodes[id][gauge];
                 if (!shown.measurement || claimOf(reading) > claimOf(shown))
                     shown = reading;
-                readings.origins.insert(result.origin);
-            }
-            if (!hasFigure(result))
-                continue;
-            for (const Hop& hop : routeOf(snapshot.machine, result).hops) {
-                Rate& fastest = readings.links[hop.link->id];
-                fastest = std::max(fastest, *result.rate);
-                readings.origins.insert(result.origin);
             }
         }
+    }
+    for (const Measurement& result : snapshot.measurements) {
+        if (hasFigure(result) && result.origin != MeasurementOrigin::Predicted)
+            readings.origins.insert(result.origin);
     }
     setLevels(readings);
     return readings;

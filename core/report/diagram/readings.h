@@ -21,8 +21,6 @@ struct RateBadge {
 struct Readings {
     /// A device's best plain result; but where it is in trouble, its worst flagged one.
     std::map<NodeId, std::map<Gauge, RateBadge>> nodes;
-    /// The fastest single transfer that crossed each link.
-    std::unordered_map<LinkId, Rate> links;
     std::set<MeasurementOrigin> origins;
 };
 

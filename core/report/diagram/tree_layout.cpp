@@ -4,20 +4,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 namespace lanemap {
 namespace {
 
-constexpr double bandPadding = 10;
-constexpr double numaHeight = 34;
-constexpr double shortGap = 17; ///< enough for a one-line tag
-constexpr double longGap = 48;  ///< for a two-line tag with wire showing at both ends
-constexpr double stackPitch = metric::chipHeight + 24;
-
 /// Gives each tier its height, then draws the packed branches.
 class TreePainter {
 public:
-    TreePainter(Canvas& canvas, const Branch& root, double top) : m_canvas(canvas)
+    TreePainter(Canvas& canvas, const Branch& root, double top) : m_canvas(canvas), m_metrics(canvas.metrics())
     {
         for (const Branch& child : root.children)
             survey(child);
@@ -27,15 +22,17 @@ public:
             if (m_heights[level] == 0)
                 continue;
             if (level == tier::host)
-                m_bottom += bandPadding + (m_hasMemory ? numaHeight + shortGap : 0);
+                m_bottom += m_metrics.socketPadding + (m_hasMemory ? m_metrics.numaHeight + m_metrics.shortGap : 0);
             else if (m_bottom > top)
-                m_bottom += level == tier::bridge ? shortGap : level == tier::stack ? 34 : longGap;
+                m_bottom += level == tier::bridge ? m_metrics.shortGap
+                    : level == tier::stack        ? m_metrics.stackGap
+                                                  : m_metrics.longGap;
             // The sockets' backdrop reaches a little below their last tier.
             m_tops[level] = m_bottom;
             m_bottom += m_heights[level];
             if (level == (m_heights[tier::bridge] > 0 ? tier::bridge : tier::host) && !m_cpus.empty()) {
-                m_bandBottom = m_bottom + bandPadding - 3;
-                m_bottom += 5;
+                m_bandBottom = m_bottom + 0.7 * m_metrics.socketPadding;
+                m_bottom += m_metrics.socketPadding / 2;
             }
         }
     }
@@ -55,11 +52,14 @@ private:
     {
         if (branch.role == BranchRole::Channel)
             return;
-        double height = branch.tier == tier::host ? 42 : branch.tier == tier::bridge ? 30 : 26;
+        double height = branch.tier == tier::host ? m_metrics.cpuHeight
+            : branch.tier == tier::bridge         ? m_metrics.bridgeHeight
+                                                  : m_metrics.switchHeight;
         if (branch.role == BranchRole::Stack)
-            height = metric::chipHeight + stackPitch * static_cast<double>(branch.members.size() - 1);
+            height = (m_metrics.chipHeight + m_metrics.chipGap) * static_cast<double>(branch.chips.size())
+                - m_metrics.chipGap;
         else if (branch.tier == tier::gpu)
-            height = metric::gpuHeight;
+            height = m_metrics.gpuHeight;
         m_heights[branch.tier] = std::max(m_heights[branch.tier], height);
         if (branch.tier == tier::host) {
             m_cpus.push_back(branch.node);
@@ -88,7 +88,7 @@ private:
         m_canvas.addBox(*branch.node, rect);
         if (branch.link && from) {
             const bool roomy = branch.tier != tier::bridge;
-            const TagSpot spot{{x, rect.y - (roomy ? longGap : shortGap) / 2}, roomy};
+            const TagSpot spot{{x, rect.y - (roomy ? m_metrics.longGap : m_metrics.shortGap) / 2}, roomy};
             m_canvas.addWire(m_canvas.subjectOf(*branch.link), {{x, *from}, {x, rect.y}}, spot);
         }
         if (branch.tier == tier::host)
@@ -97,42 +97,60 @@ private:
             paintBranch(child, x + child.x, rect.bottom());
     }
 
-    /// The top chip's wire drops straight in. Those of the lower ones run down the right side.
+    /// The top chip's wire drops straight in. Those of the lower ones run down the right side, and come in clear of
+    /// the chip above, so that the chips do not seem to hang from each other.
     void paintStack(const Branch& stack, Rect rect, std::optional<double> from)
     {
-        rect.height = metric::chipHeight;
+        rect.height = m_metrics.chipHeight;
         const double middle = rect.centre().x;
         double side = rect.right();
-        for (const Node* member : stack.members) {
-            m_canvas.addBox(*member, rect);
-            if (const Link* link = m_canvas.machine().uplink(member->id); link && from) {
-                const bool first = member == stack.members.front();
-                const double y = rect.y - (first ? 15 : 12);
+        for (const Chip& chip : stack.chips) {
+            if (chip.size() == 1)
+                m_canvas.addBox(*chip.front(), rect);
+            else
+                m_canvas.addLikeBox(chip, rect);
+            if (m_canvas.machine().uplink(chip.front()->id) && from) {
+                const bool first = &chip == &stack.chips.front();
+                const double y = rect.y - (first ? 0.45 * m_metrics.stackGap : std::min(10.0, m_metrics.chipGap / 2));
                 const std::vector<Point> straight{{middle, *from}, {middle, rect.y}};
                 const std::vector<Point> around{{side, *from}, {side, y}, {middle, y}, {middle, rect.y}};
-                m_canvas.addWire(m_canvas.subjectOf(*link), first ? straight : around, TagSpot{{middle, y}});
+                m_canvas.addWire(uplinksOf(chip), first ? straight : around, TagSpot{{middle, y}});
             }
-            rect.y += stackPitch;
-            side += metric::combPitch;
+            rect.y += m_metrics.chipHeight + m_metrics.chipGap;
+            side += m_metrics.combPitch;
         }
+    }
+
+    WireSubject uplinksOf(const Chip& chip) const
+    {
+        WireSubject subject = m_canvas.subjectOf(*m_canvas.machine().uplink(chip.front()->id));
+        for (const Node* other : std::span(chip).subspan(1)) {
+            subject.links.push_back(m_canvas.machine().uplink(other->id));
+            subject.ends.push_back(other->id);
+        }
+        if (chip.size() > 1)
+            subject.description += ", and " + countOf(chip.size() - 1, "link") + " like it";
+        return subject;
     }
 
     void paintSocket(const Branch& cpu, const Rect& bar)
     {
-        const double top = bar.y - (m_hasMemory ? numaHeight + shortGap : 0);
+        const double top = bar.y - (m_hasMemory ? m_metrics.numaHeight + m_metrics.shortGap : 0);
         if (!cpu.node->placeholder) {
-            const Rect rect{bar.x - bandPadding, top - bandPadding, bar.width + 2 * bandPadding,
-                            m_bandBottom - top + bandPadding};
+            const Rect rect{bar.x - m_metrics.socketPadding, top - m_metrics.socketPadding,
+                            bar.width + 2 * m_metrics.socketPadding, m_bandBottom - top + m_metrics.socketPadding};
             m_canvas.addBand(rect, Ink::Panel, {Ink::PanelEdge}, "The socket of " + displayName(*cpu.node)).nodes
                 = {cpu.node->id};
         }
         const auto count = static_cast<double>(cpu.members.size());
-        const double pitch = std::clamp((bar.width - 50) / std::max(count, 1.0), metric::numaPitch, 160.0);
+        const double pitch = std::clamp((bar.width - m_metrics.socketGap) / std::max(count, 1.0),
+                                        m_metrics.numaWidth + m_metrics.socketPadding, 1.4 * m_metrics.numaWidth);
         double x = bar.centre().x - pitch * (count - 1) / 2;
         for (const Node* numa : cpu.members) {
-            m_canvas.addBox(*numa, {x - metric::numaWidth / 2, top, metric::numaWidth, numaHeight});
+            m_canvas.addBox(*numa, {x - m_metrics.numaWidth / 2, top, m_metrics.numaWidth, m_metrics.numaHeight});
             m_canvas.addWire(m_canvas.subjectOf(*m_canvas.machine().uplink(numa->id)),
-                             {{x, bar.y}, {x, top + numaHeight}}, TagSpot{{x, bar.y - shortGap / 2}});
+                             {{x, bar.y}, {x, top + m_metrics.numaHeight}},
+                             TagSpot{{x, bar.y - m_metrics.shortGap / 2}});
             x += pitch;
         }
     }
@@ -140,15 +158,13 @@ private:
     void paintChannel(const Branch& channel, Point start)
     {
         const Rect gpu = m_canvas.rectOf(channel.node->id).value();
-        const double entry = std::clamp(start.x, gpu.x + 12, gpu.right() - 12);
+        const double entry = std::clamp(start.x, gpu.x + gpu.width / 10, gpu.right() - gpu.width / 10);
         std::vector<Point> corners{start, {entry, gpu.y}};
         if (entry != start.x)
             corners.insert(corners.begin() + 1, {{start.x, gpu.y - 6}, {entry, gpu.y - 6}});
         WireSubject subject = m_canvas.subjectOf(*channel.link);
-        subject.label = fabricName(channel.link->kind);
-        subject.detail = channel.link->count ? "×" + std::to_string(*channel.link->count) : "";
-        const double y = m_heights[tier::bridge] > 0 ? m_tops[tier::bridge] + 15 : start.y + 25;
-        m_canvas.addWire(subject, corners, TagSpot{{start.x, y}, true, channel.right - channel.left});
+        // Below the socket's backdrop, unless the PCIe link's label needs that place.
+        m_canvas.addWire(subject, corners, TagSpot{{start.x, m_bandBottom + m_metrics.longGap / 2}, true});
     }
 
     /// Two sockets face each other. More hang from one rail, since a wire for each pair would be a hairball.
@@ -171,20 +187,22 @@ private:
                 continue;
             const Rect a = m_canvas.rectOf(link.a).value();
             const Rect b = m_canvas.rectOf(link.b).value();
-            const double left = std::min(a.x, b.x) + 14;
-            const double right = std::max(a.x, b.x) + 14;
+            const double left = std::min(a.x, b.x) + m_metrics.socketPadding;
+            const double right = std::max(a.x, b.x) + m_metrics.socketPadding;
             WireSubject subject = m_canvas.subjectOf(link);
             // Only neighbours' links are labelled, as the others run over the same stretch of rail.
             const bool neighbours = std::ranges::none_of(m_cpus, [&](const Node* cpu) {
-                const double stub = m_canvas.rectOf(cpu->id)->x + 14;
+                const double stub = m_canvas.rectOf(cpu->id)->x + m_metrics.socketPadding;
                 return stub > left && stub < right;
             });
             m_canvas.addWire(subject, {{left, a.y}, {left, m_railY}, {right, m_railY}, {right, a.y}},
-                             neighbours ? std::optional(TagSpot{{(left + right) / 2, m_railY}}) : std::nullopt);
+                             neighbours ? std::optional(TagSpot{{(left + right) / 2, m_railY}, false, true})
+                                        : std::nullopt);
         }
     }
 
     Canvas& m_canvas;
+    const Metrics& m_metrics;
     std::array<double, tier::count> m_heights{};
     std::array<double, tier::count> m_tops{};
     std::vector<const Node*> m_cpus;
@@ -199,9 +217,9 @@ private:
 
 double layOutTree(Canvas& canvas, double top, double leastWidth)
 {
-    const Branch root = packBranches(canvas.machine(), canvas.options().showAllDevices);
+    const Branch root = packBranches(canvas.machine(), canvas.metrics(), canvas.options().showAllDevices);
     const double slack = std::max(0.0, leastWidth - (root.right - root.left));
-    return TreePainter(canvas, root, top).paint(root, std::round(metric::margin + slack / 2 - root.left));
+    return TreePainter(canvas, root, top).paint(root, std::round(canvas.metrics().margin + slack / 2 - root.left));
 }
 
 } // namespace lanemap

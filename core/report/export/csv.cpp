@@ -3,6 +3,7 @@
 
 #include "report/export/export.h"
 #include "report/results.h"
+#include "report/standings.h"
 
 #include <fmt/format.h>
 
@@ -45,6 +46,47 @@ std::string csvIds(const std::vector<NodeId>& ids)
     for (const NodeId& id : ids)
         texts.push_back(id.text());
     return join(texts, " ");
+}
+
+std::vector<std::string> linkHeadings()
+{
+    return {"id",
+            "kind",
+            "a",
+            "b",
+            "b_model",
+            "b_pci",
+            "generation",
+            "width",
+            "a_max_generation",
+            "a_max_width",
+            "b_max_generation",
+            "b_max_width",
+            "count",
+            "inferred",
+            "origin",
+            "source"};
+}
+
+std::vector<std::string> linkFields(const Machine& machine, const Link& link)
+{
+    const Node& device = machine.node(link.b);
+    return {link.id.text(),
+            std::string(nameOf(link.kind)),
+            link.a.text(),
+            link.b.text(),
+            device.model,
+            device.pci ? toString(*device.pci) : "",
+            csvValue(link.mode.generation),
+            csvValue(link.mode.width),
+            csvValue(link.maxA.generation),
+            csvValue(link.maxA.width),
+            csvValue(link.maxB.generation),
+            csvValue(link.maxB.width),
+            csvValue(link.count),
+            fmt::to_string(link.inferred),
+            std::string(nameOf(machine.origin)),
+            toString(link.source)};
 }
 
 template <class CellText>
@@ -118,16 +160,26 @@ std::string measurementsCsv(const Snapshot& snapshot)
 
 std::string linksCsv(const Machine& machine)
 {
-    std::string text
-        = csvRecord({"id", "kind", "a", "b", "b_model", "b_pci", "generation", "width", "a_max_generation",
-                     "a_max_width", "b_max_generation", "b_max_width", "count", "inferred", "origin", "source"});
-    for (const Link& link : machine.links()) {
-        const Node& device = machine.node(link.b);
-        text += csvRecord({link.id.text(), std::string(nameOf(link.kind)), link.a.text(), link.b.text(), device.model,
-                           device.pci ? toString(*device.pci) : "", csvValue(link.mode.generation),
-                           csvValue(link.mode.width), csvValue(link.maxA.generation), csvValue(link.maxA.width),
-                           csvValue(link.maxB.generation), csvValue(link.maxB.width), csvValue(link.count),
-                           fmt::to_string(link.inferred), std::string(nameOf(machine.origin)), toString(link.source)});
+    std::string text = csvRecord(linkHeadings());
+    for (const Link& link : machine.links())
+        text += csvRecord(linkFields(machine, link));
+    return text;
+}
+
+std::string linksCsv(const Snapshot& snapshot)
+{
+    std::vector<std::string> fields = linkHeadings();
+    fields.insert(fields.end(), {"standing", "carried_gb_per_s", "expected_gb_per_s"});
+    std::string text = csvRecord(fields);
+    const TellingRates rates(snapshot);
+    for (const Link& link : snapshot.machine.links()) {
+        const LinkEvidence& evidence = evidenceOf(snapshot, link.id);
+        const auto telling = rates.of(link);
+        fields = linkFields(snapshot.machine, link);
+        fields.insert(fields.end(),
+                      {std::string(nameOf(evidence.standing)), telling ? csvRate(telling->rate) : "",
+                       csvRate(telling ? telling->due : evidence.designed)});
+        text += csvRecord(fields);
     }
     return text;
 }
@@ -149,7 +201,7 @@ std::string pathMatrixCsv(const PathMatrix& matrix)
 {
     return matrixCsv(matrix.origin.empty() ? "Path classes" : fmt::format("Path classes ({})", matrix.origin),
                      matrix.devices, matrix.devices,
-                     [&](std::size_t row, std::size_t column) { return toString(matrix.at(row, column)); });
+                     [&](std::size_t row, std::size_t column) { return matrix.textAt(row, column); });
 }
 
 std::string sweepCsv(const SweepPlot& plot)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "model/standing.h"
 #include "report/export/export.h"
 #include "report/structure.h"
 #include "report/wording.h"
@@ -81,16 +82,13 @@ std::string graphDot(const Snapshot& snapshot)
     }
     for (const Link& link : machine.links()) {
         const auto alarm = alarmOn(alarms.links, link.id);
-        const bool inFabric
-            = link.kind == LinkKind::NvLink || link.kind == LinkKind::Xgmi || link.kind == LinkKind::C2c;
+        const bool inFabric = isGpuInterconnect(link.kind);
+        const std::string standing = standingTitle(standingOf(snapshot, link.id));
         // Links between equals must not push one end a rank below the other.
         const bool level = link.kind != LinkKind::Pcie && machine.node(link.a).kind == machine.node(link.b).kind;
         text += fmt::format("  {} -- {} [kind={}, label={}, style={}, color={}, penwidth={}, constraint={}];\n",
                             dotString({link.a.text()}), dotString({link.b.text()}), nameOf(link.kind),
-                            dotString({linkLabel(link), shortfallText(link),
-                                       !alarm                              ? ""
-                                           : alarms.seen.contains(link.id) ? std::string(nameOf(*alarm))
-                                                                           : "suspect"}),
+                            dotString({linkLabel(link), shortfallText(link), standing}),
                             alarm               ? "dashed"
                                 : link.inferred ? "dotted"
                                                 : "solid",

@@ -14,13 +14,17 @@ std::string heatmapSvg(const Heatmap& heatmap, Palette palette = Palette::Light,
 std::string pathMatrixSvg(const PathMatrix& matrix, Palette palette = Palette::Light);
 std::string sweepSvg(const SweepPlot& plot, Palette palette = Palette::Light);
 
-/// The plot of this name, as plotNamed() has them; with no name, the diagram under its title. Throws Error.
-std::string pictureSvg(const Snapshot& snapshot, std::string_view plotName, Palette palette = Palette::Light);
+/// The plot of this name, as plotNamed() has them; with no name, the diagram under its title, and with
+/// "fabric" its fabric view. Those two take a route, as routeNamed() has it. Throws Error.
+std::string pictureSvg(const Snapshot& snapshot, std::string_view plotName, Palette palette = Palette::Light,
+                       std::string_view route = {});
 
 /// A row for each measurement.
 std::string measurementsCsv(const Snapshot& snapshot);
 /// A row for each link, with the device at its end.
 std::string linksCsv(const Machine& machine);
+/// The same, followed by each link's standing and the rate that bears on it.
+std::string linksCsv(const Snapshot& snapshot);
 std::string heatmapCsv(const Heatmap& heatmap, bool asShare = false);
 std::string pathMatrixCsv(const PathMatrix& matrix);
 std::string sweepCsv(const SweepPlot& plot);
@@ -28,8 +32,13 @@ std::string sweepCsv(const SweepPlot& plot);
 /// The whole graph, for Graphviz.
 std::string graphDot(const Snapshot& snapshot);
 
-/// One page with the verdict, diagram, findings and plots. It loads nothing, runs no script, and follows the
-/// reader's light or dark setting.
+struct HtmlOptions {
+    std::optional<Palette> palette; ///< with none, the page follows the reader's light or dark setting
+    std::optional<TestCase> route;
+};
+
+/// One page with the verdict, diagram, findings, plots, links and devices. It loads nothing and runs no script.
 std::string htmlReport(const Snapshot& snapshot);
+std::string htmlReport(const Snapshot& snapshot, const HtmlOptions& options);
 
 } // namespace lanemap

@@ -1,115 +1,131 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "model/fact_keys.h"
+#include "model/cluster.h"
+#include "report/export/html_tables.h"
 #include "report/export/markup.h"
 #include "report/export/pictures.h"
 #include "report/inspector.h"
-#include "report/rate_summary.h"
 #include "report/results.h"
-#include "report/structure.h"
+#include "report/shown_route.h"
 #include "report/wording.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 
+// The page's own ids start with a dot or hold one, which keeps them apart from those of devices.
 namespace lanemap {
 namespace {
 
-std::string findingMarkup(const Machine& machine, const Finding& finding)
-{
-    std::string markup
-        = fmt::format("<article class=\"card {}\">\n<h3><span class=\"badge\">{}{}</span> {}</h3>\n",
-                      isAlarm(finding) ? nameOf(finding.severity) : "note", upperCase(nameOf(finding.severity)),
-                      finding.accepted ? ", accepted" : "", escapeMarkup(finding.summary));
-    std::vector<std::string> devices;
-    for (const NodeId& id : finding.affects) {
-        if (const Node* node = machine.findNode(id); node && isAlarm(finding))
-            devices.push_back(identifyNode(*node));
+/// What the page leaves a diagram in a window 1366 pixels wide.
+constexpr Size pageRoom{1300, std::numeric_limits<double>::infinity()};
+
+/// Sections, and the table of contents that leads to them.
+class Contents {
+public:
+    void add(const std::string& title, const std::string& markup)
+    {
+        if (markup.empty())
+            return;
+        std::string id = "section." + toLower(title);
+        std::ranges::replace(id, ' ', '-');
+        m_links += linkTo(id, title) + '\n';
+        m_sections += fmt::format("<h2 id=\"{}\">{}</h2>\n{}", id, escapeMarkup(title), markup);
     }
-    markup += element("p", devices.empty() ? "" : "Affects: " + join(devices, "; "));
-    markup += element("p", suspectsText(machine, finding));
-    if (!finding.evidence.empty())
-        markup += element("p", "Evidence", "label") + bulletList(finding.evidence);
-    if (!finding.next.empty())
-        markup += element("p", "Next steps", "label");
-    for (const std::string& step : finding.next)
-        markup += stepMarkup(step);
-    return markup + element("p", "Rule: " + finding.rule, "muted") + "</article>\n";
-}
+    std::string markup() const { return "<nav aria-label=\"Contents\">\n" + m_links + "</nav>\n" + m_sections; }
 
-std::string findingsMarkup(const Snapshot& snapshot, bool alarms)
-{
-    std::string markup;
-    for (const Finding& finding : snapshot.findings)
-        markup += isAlarm(finding) == alarms ? findingMarkup(snapshot.machine, finding) : "";
-    return markup;
-}
+private:
+    std::string m_links;
+    std::string m_sections;
+};
 
-std::string ratesMarkup(const Snapshot& snapshot)
-{
-    constexpr std::size_t mostInView = 6;
-    const RateSummary summary = summariseRates(snapshot);
-    std::vector<HtmlRow> rows;
-    for (const RateLine& line : summary.lines)
-        rows.push_back({{line.test, line.where, line.figure, line.against,
-                         joinPresent({line.flagged ? upperCase(nameOf(*line.flagged)) : "", line.remark}, ", ")},
-                        line.flagged});
-    if (rows.empty())
-        return {};
-    std::string markup = element("p",
-                                 fmt::format("{}GB/s is 10⁹ bytes a second in one direction.",
-                                             summary.origin.empty() ? "" : "All of these are " + summary.origin + ". "),
-                                 "muted")
-        + tableMarkup({"Test", "Where", "Result", "Against expected", "Remarks"}, rows);
-    std::string further;
-    std::size_t shown = 0;
-    for (const HeatmapKey& key : measuredHeatmaps(snapshot)) {
-        // One cell says no more than the table does.
-        if (const Heatmap map = buildHeatmap(snapshot, key); map.cells.size() > 1)
-            (++shown <= mostInView ? markup : further) += "<figure>" + drawHeatmap(map, {}, false) + "</figure>\n";
+/// One machine's diagrams and findings, with links from each to the other.
+class LinkedFindings {
+public:
+    LinkedFindings(const Snapshot& snapshot, std::string idPrefix) : m_snapshot(snapshot), m_prefix(std::move(idPrefix))
+    {
     }
-    for (const SweepPlot& plot : buildSweepPlots(snapshot))
-        markup += "<figure>" + drawSweep(plot, {}) + "</figure>\n";
-    if (!further.empty())
-        markup += "<details>" + element("summary", countOf(shown - mostInView, "further heatmap")) + further
-            + "</details>\n";
-    return markup;
-}
 
-std::string devicesMarkup(const Snapshot& snapshot)
-{
-    const Machine& machine = snapshot.machine;
-    const AlarmMarks alarms = markAlarms(snapshot);
-    std::vector<HtmlRow> rows;
-    for (const NodeKind kind : {NodeKind::Gpu, NodeKind::Hca}) {
-        for (const Node* node : machine.nodesOf(kind)) {
-            const Link* up = machine.uplink(node->id);
-            std::vector<std::string> ports;
-            for (const Port& port : node->ports)
-                ports.push_back(portText(port));
-            const auto text = [&](fact::Text key) { return node->facts.get(key).value_or(""); };
-            const NodeId numa = nearestNuma(machine, node->id);
-            HtmlRow& row = rows.emplace_back();
-            row.cells = {displayName(*node),
-                         node->model,
-                         node->pci ? toString(*node->pci) : "",
-                         up ? joinPresent({toString(up->mode), shortfallText(*up)}, " ") : "",
-                         numa.empty() ? "" : displayNames(machine, {numa}),
-                         joinPresent(ports, ", "),
-                         text(fact::slot),
-                         text(fact::serial),
-                         text(fact::firmware)};
-            if (const auto alarm = alarms.nodes.find(node->id); alarm != alarms.nodes.end())
-                row.flagged = alarm->second;
+    /// Findings link only to a diagram that was drawn before them.
+    std::string diagramMarkup(const std::optional<TestCase>& route)
+    {
+        if (m_snapshot.machine.nodes().empty())
+            return {};
+        std::string markup = viewMarkup({.route = route}, "diagram", m_prefix);
+        if (route) {
+            const Measurement* result = resultOnRoute(m_snapshot, *route);
+            markup += element("p",
+                              fmt::format("The lit route is {}: {}. {}", describe(m_snapshot.machine, *route),
+                                          result ? resultText(*result) : "not tested",
+                                          shownRoute(m_snapshot.machine, *route).caveat));
         }
+        if (hasFabricView(m_snapshot.machine))
+            markup += viewMarkup({.fabricView = true, .route = route}, "fabric view", m_prefix + "fabric.");
+        return markup;
     }
-    std::string markup = tableMarkup(
-        {"Device", "Model", "PCI address", "PCIe link", "Memory", "Ports", "Slot", "Serial number", "Firmware"}, rows);
-    if (rows.size() > 1)
-        markup += "<details>" + element("summary", "Path classes, as nvidia-smi topo -m has them")
-            + drawPathMatrix(buildPathMatrix(machine), {}) + "</details>\n";
-    return markup;
-}
+
+    std::string findingsMarkup(bool alarms) const
+    {
+        std::string markup;
+        for (std::size_t index = 0; index < m_snapshot.findings.size(); ++index)
+            markup += isAlarm(m_snapshot.findings[index]) == alarms ? findingMarkup(index) : "";
+        return markup;
+    }
+
+private:
+    std::string findingId(std::size_t index) const { return fmt::format("{}finding.{}", m_prefix, index + 1); }
+
+    std::string viewMarkup(DiagramOptions options, const std::string& name, const std::string& prefix)
+    {
+        options.detail = detailThatFits(m_snapshot, options, pageRoom);
+        const Diagram diagram = layOutDiagram(m_snapshot, options);
+        std::vector<DiagramPlace> places;
+        for (std::size_t index = 0; index < m_snapshot.findings.size(); ++index) {
+            const Finding& finding = m_snapshot.findings[index];
+            DiagramPlace place{fmt::format("{}place.{}", prefix, index + 1), findingId(index), finding.affects,
+                               finding.suspects};
+            // The fabric view is for findings about its links.
+            if (!isInDiagram(options.fabricView ? DiagramPlace{.links = place.links} : place, diagram))
+                continue;
+            m_links[index].push_back(linkTo(place.id, "Show in the " + name));
+            places.push_back(std::move(place));
+        }
+        return "<div class=\"diagram\">" + drawDiagram(diagram, {}, places, prefix) + "</div>\n";
+    }
+
+    std::string findingMarkup(std::size_t index) const
+    {
+        const Machine& machine = m_snapshot.machine;
+        const Finding& finding = m_snapshot.findings[index];
+        std::string markup = fmt::format(
+            "<article id=\"{}\" class=\"card {}\">\n<h3><span class=\"badge\">{}{}</span> {}</h3>\n", findingId(index),
+            isAlarm(finding) ? nameOf(finding.severity) : "note", upperCase(nameOf(finding.severity)),
+            finding.accepted ? ", accepted" : "", escapeMarkup(finding.summary));
+        if (const auto links = m_links.find(index); links != m_links.end())
+            markup += "<p>" + join(links->second, " · ") + "</p>\n";
+        std::vector<std::string> devices;
+        for (const NodeId& id : finding.affects) {
+            if (const Node* node = machine.findNode(id); node && isAlarm(finding))
+                devices.push_back(identifyNode(*node));
+        }
+        markup += element("p", devices.empty() ? "" : "Affects: " + join(devices, "; "));
+        markup += element("p", suspectsText(machine, finding));
+        if (!finding.evidence.empty())
+            markup += element("p", "Evidence", "label") + bulletList(finding.evidence);
+        if (!finding.next.empty())
+            markup += element("p", "Next steps", "label");
+        for (const std::string& step : finding.next)
+            markup += stepMarkup(step);
+        std::vector<std::string> remarks{"Rule: " + finding.rule};
+        for (const Source& source : finding.sources)
+            remarks.push_back(toString(source));
+        return markup + element("p", joinPresent(remarks, " · "), "muted") + "</article>\n";
+    }
+
+    const Snapshot& m_snapshot;
+    std::string m_prefix;
+    std::map<std::size_t, std::vector<std::string>> m_links; ///< by finding
+};
 
 std::string uncheckedMarkup(const Snapshot& snapshot)
 {
@@ -119,41 +135,112 @@ std::string uncheckedMarkup(const Snapshot& snapshot)
     return markup.empty() ? "" : "<ul>\n" + markup + "</ul>\n";
 }
 
-std::string provenanceMarkup(const Snapshot& snapshot)
+std::string machineMarkup(const Machine& machine)
 {
     std::vector<HtmlRow> rows;
-    for (const InspectorRow& row : inspect(snapshot.machine).rows)
+    for (const InspectorRow& row : inspect(machine).rows)
         rows.push_back({{row.label, row.value, row.source}});
+    return tableMarkup({"Fact", "Value", "Source"}, rows);
+}
+
+std::string sourcesMarkup(const Snapshot& snapshot)
+{
     std::vector<std::string> notices;
     for (const Notice& notice : snapshot.notices)
         notices.push_back(fmt::format("{}: {}", noticeLabel(notice.kind), notice.text));
-    return section("Machine", tableMarkup({"Fact", "Value", "Source"}, rows)) + section("Sources", bulletList(notices));
+    std::vector<HtmlRow> rows;
+    for (const LineCount& lines : snapshot.lines)
+        rows.push_back(
+            {{lines.file, std::to_string(lines.read), std::to_string(lines.silent), std::to_string(lines.unread)}});
+    return bulletList(notices) + tableMarkup({"Text", "Lines read", "Saying nothing", "Unread"}, rows);
+}
+
+/// Every machine of a cluster, the worst first; none for a machine alone.
+std::vector<const Snapshot*> worstFirst(const Snapshot& snapshot)
+{
+    std::vector<const Snapshot*> members = membersOf(snapshot);
+    if (members.size() < 2)
+        return {};
+    std::ranges::stable_sort(members, [](const Snapshot* first, const Snapshot* second) {
+        return first->verdict != second->verdict && worseOf(first->verdict, second->verdict) == first->verdict;
+    });
+    return members;
+}
+
+/// The table of verdicts, and a part for each machine but the one that the rest of the page is about.
+std::pair<std::string, std::string> clusterMarkup(const Snapshot& snapshot)
+{
+    // Pictures and tables for a thousand machines would make a page that no ticket takes.
+    constexpr std::size_t mostInFull = 16;
+    std::vector<HtmlRow> rows;
+    std::string parts;
+    for (const Snapshot* member : worstFirst(snapshot)) {
+        const std::string id = fmt::format("machine.{}", rows.size() + 1);
+        const bool inFull = rows.size() < mostInFull;
+        const bool hasPart = member != &snapshot && (inFull || member->verdict != Verdict::Ok);
+        const auto alarm
+            = std::ranges::find_if(member->findings, [](const Finding& finding) { return isAlarm(finding); });
+        // The headline at the top speaks of the whole cluster.
+        const bool own = member == &snapshot && alarm != member->findings.end();
+        rows.push_back(
+            {{member->machine.name, upperCase(nameOf(member->verdict)), own ? alarm->summary : member->headline},
+             alarm == member->findings.end() ? std::nullopt : std::optional(alarm->severity),
+             hasPart                   ? id
+                 : member == &snapshot ? "section.machine"
+                                       : ""});
+        if (!hasPart)
+            continue;
+        LinkedFindings linked(*member, id + ".");
+        parts += fmt::format("<h3 id=\"{}\" class=\"machine\">{}</h3>\n", id,
+                             escapeMarkup(machineTitle(member->machine)));
+        parts += verdictMarkup(member->verdict, member->headline);
+        parts += inFull && member->verdict != Verdict::Ok ? linked.diagramMarkup({}) : "";
+        parts += linked.findingsMarkup(true);
+        if (inFull)
+            parts += foldedAway("Events", timelineMarkup(*member)) + foldedAway("Links", linksMarkup(*member))
+                + foldedAway("Devices", devicesMarkup(*member));
+    }
+    if (rows.empty())
+        return {};
+    return {tableMarkup({"Machine", "Verdict", "Why"}, rows)
+                + element("p", fmt::format("The sections below are about {}, but for the last.", snapshot.machine.name),
+                          "muted"),
+            parts};
 }
 
 } // namespace
 
 std::string htmlReport(const Snapshot& snapshot)
 {
+    return htmlReport(snapshot, {});
+}
+
+std::string htmlReport(const Snapshot& snapshot, const HtmlOptions& options)
+{
     const Machine& machine = snapshot.machine;
-    const std::string verdict = upperCase(nameOf(snapshot.verdict));
     std::string page = element("h1", machineTitle(machine));
-    page += element("p",
-                    joinPresent({machine.facts.get(fact::product).value_or(""), join(inventoryOf(machine), " · "),
-                                 machine.captured},
-                                " · "),
-                    "muted");
+    page += element("p", join(inventoryOf(machine), " · "), "muted");
+    page += element("p", capitalised(join(provenanceOf(machine), " · ")), "muted");
     page += verdictMarkup(snapshot.verdict, snapshot.headline);
     if (machine.origin == MachineOrigin::Simulated)
         page += element("p", "This machine does not exist: its devices and rates are simulated.", "muted");
-    if (!machine.nodes().empty())
-        page += drawDiagram(layOutDiagram(snapshot), {});
-    page += section("Findings", findingsMarkup(snapshot, true));
-    page += section("Not checked", uncheckedMarkup(snapshot));
-    page += section("Rates", ratesMarkup(snapshot));
-    page += section("Notes", findingsMarkup(snapshot, false));
-    page += section("Devices", devicesMarkup(snapshot));
-    page += provenanceMarkup(snapshot);
-    return htmlPage(fmt::format("{}: {}", verdict, machineTitle(machine)), page);
+    const auto [verdicts, otherMachines] = clusterMarkup(snapshot);
+    LinkedFindings linked(snapshot, "");
+    Contents contents;
+    contents.add("Machines", verdicts);
+    contents.add("Diagram", linked.diagramMarkup(options.route));
+    contents.add("Findings", linked.findingsMarkup(true));
+    contents.add("Not checked", uncheckedMarkup(snapshot));
+    contents.add("Events", timelineMarkup(snapshot));
+    contents.add("Rates", ratesMarkup(snapshot));
+    contents.add("Notes", linked.findingsMarkup(false));
+    contents.add("Devices", devicesMarkup(snapshot));
+    contents.add("Links", linksMarkup(snapshot));
+    contents.add("Machine", machineMarkup(machine));
+    contents.add("Sources", sourcesMarkup(snapshot));
+    contents.add("Other machines", otherMachines);
+    return htmlPage(fmt::format("{}: {}", upperCase(nameOf(snapshot.verdict)), machineTitle(machine)),
+                    page + contents.markup(), options.palette);
 }
 
 } // namespace lanemap

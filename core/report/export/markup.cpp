@@ -12,10 +12,10 @@ namespace {
 
 constexpr std::string_view pageStyles = R"(
 body{margin:0;background:var(--back);color:var(--text);font:15px/1.5 system-ui,sans-serif;overflow-wrap:break-word}
-main{max-width:1240px;margin:0 auto;padding:28px 24px}
+main{max-width:1300px;margin:0 auto;padding:28px 24px}
 h1{font-size:26px;margin:0}
 h2{font-size:18px;margin:36px 0 12px;padding-bottom:6px;border-bottom:1px solid var(--edge)}
-h3{font-size:15px;margin:0}
+h3{font-size:15px;margin:0}h3.machine{font-size:17px;margin-top:32px}
 p{margin:4px 0}
 ul{margin:4px 0;padding-left:22px}
 .muted,th,footer{color:var(--muted)}
@@ -36,9 +36,15 @@ figure{display:inline-block;max-width:100%;margin:0 16px 8px 0;vertical-align:to
 summary{cursor:pointer;margin:8px 0}
 footer{margin-top:36px;font-size:13px}
 a{color:inherit}
+nav{position:sticky;top:0;z-index:1;padding:8px 0;border-bottom:1px solid var(--edge);background:var(--back)}
+nav a{display:inline-block;margin-right:18px}
+[id]{scroll-margin-top:56px}
+.diagram{overflow-x:auto;margin-top:12px}.diagram svg{display:block;max-width:none;margin:0 auto}
+.place{opacity:0;scroll-margin:40vh 40px}.place:target{opacity:.55}
+article:target{outline:2px solid var(--tone)}
 .heat{padding:0;min-width:64px;text-align:center}.heat a{display:block;padding:4px 8px;text-decoration:none}
 .node.ok:not(:target){display:none}.node:target{outline:2px solid var(--tone)}
-@media print{.card,figure,tr{break-inside:avoid}h2{break-after:avoid}.badge{print-color-adjust:exact}}
+@media print{nav{display:none}.diagram svg{max-width:100%}.card,figure,tr{break-inside:avoid}h2{break-after:avoid}.badge{print-color-adjust:exact}}
 )";
 
 std::string colourVariables(Palette palette)
@@ -67,6 +73,16 @@ std::string section(std::string_view title, const std::string& markup)
     return markup.empty() ? "" : element("h2", title) + markup;
 }
 
+std::string linkTo(std::string_view id, std::string_view text)
+{
+    return fmt::format("<a href=\"#{}\">{}</a>", escapeMarkup(id), escapeMarkup(text));
+}
+
+std::string foldedAway(std::string_view summary, const std::string& markup)
+{
+    return markup.empty() ? "" : "<details>" + element("summary", summary) + markup + "</details>\n";
+}
+
 std::string bulletList(const std::vector<std::string>& items)
 {
     std::string markup;
@@ -92,8 +108,13 @@ std::string tableMarkup(const std::vector<std::string>& headings, const std::vec
     }
     const auto rowMarkup = [&](const char* tag, const HtmlRow& row) {
         std::string markup = row.flagged ? fmt::format("<tr class=\"{}\">", nameOf(*row.flagged)) : "<tr>";
-        for (std::size_t column = 0; column < used.size(); ++column)
-            markup += used[column] ? fmt::format("<{0}>{1}</{0}>", tag, escapeMarkup(row.cells[column])) : "";
+        for (std::size_t column = 0; column < used.size(); ++column) {
+            const std::string& cell = row.cells[column];
+            if (used[column])
+                markup
+                    += fmt::format("<{0}>{1}</{0}>", tag,
+                                   column == 0 && !row.target.empty() ? linkTo(row.target, cell) : escapeMarkup(cell));
+        }
         return markup + "</tr>\n";
     };
     std::string markup = "<div class=\"wide\"><table>\n" + rowMarkup("th", {headings});
@@ -108,7 +129,7 @@ std::string verdictMarkup(Verdict verdict, std::string_view headline)
                        upperCase(nameOf(verdict)), escapeMarkup(headline));
 }
 
-std::string htmlPage(std::string_view title, const std::string& markup)
+std::string htmlPage(std::string_view title, const std::string& markup, std::optional<Palette> palette)
 {
     std::string page = R"(<!DOCTYPE html>
 <html lang="en">
@@ -118,9 +139,11 @@ std::string htmlPage(std::string_view title, const std::string& markup)
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"/>
 )";
     page += element("title", fmt::format("{} · Lanemap", title));
-    page += fmt::format(
-        "<style>{}{}@media screen and (prefers-color-scheme:dark){{{}{}}}</style>\n</head>\n<body><main>\n",
-        colourVariables(Palette::Light), pageStyles, colourVariables(Palette::Dark), darkInkStyles());
+    page += fmt::format("<style>{}{}", colourVariables(Palette::Light), pageStyles);
+    if (palette != Palette::Light)
+        page += fmt::format("@media screen{}{{{}{}}}", palette ? "" : " and (prefers-color-scheme:dark)",
+                            colourVariables(Palette::Dark), darkInkStyles());
+    page += "</style>\n</head>\n<body><main>\n";
     return page + markup + element("footer", fmt::format("Written by Lanemap {}.", programVersion()))
         + "</main></body>\n</html>\n";
 }

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "report/export/pictures.h"
 
+#include "model/error.h"
 #include "report/plots/plot_names.h"
+#include "report/results.h"
+#include "report/shown_route.h"
 #include "report/wording.h"
 
 #include <fmt/format.h>
@@ -117,40 +120,110 @@ struct LogAxis {
     }
 };
 
-void drawSweepAxes(SvgWriter& svg, const LogAxis& across, const LogAxis& up)
-{
-    for (int power = across.first; power <= std::min(across.last, 63); power += (across.last - across.first) / 10 + 1) {
-        const double x = across(std::pow(2, power));
-        svg.draw(LineShape{{{x, up.start}, {x, up.end}}, {Ink::Grid}});
-        drawLabel(svg, toString(Bytes{std::uint64_t{1} << power}), {x, up.start + 17}, TextAlign::Centre);
+/// Where sizes and figures lie in the picture of a sweep, which must have a point.
+class SweepAxes {
+public:
+    static constexpr double width = 760;
+    static constexpr double left = 70;
+    static constexpr double right = width - 40;
+    static constexpr double top = plotTop + 6;
+    static constexpr double bottom = 360;
+
+    explicit SweepAxes(const SweepPlot& plot) : m_top(plot.top)
+    {
+        std::vector<double> sizes;
+        std::vector<double> values;
+        for (const SweepCurve& curve : plot.curves) {
+            for (const SweepPoint& point : curve.points) {
+                sizes.push_back(static_cast<double>(point.bytes.count));
+                values.push_back(point.value);
+            }
+        }
+        m_across = LogAxis::around(2, std::ranges::min(sizes), std::ranges::max(sizes), left, right);
+        if (plot.logarithmic)
+            m_decades = LogAxis::around(10, std::ranges::min(values), std::ranges::max(values), bottom, top);
     }
-    const int decades = up.last - up.first;
-    for (int power = up.first; power <= up.last; power += decades / 12 + 1) {
-        for (const double factor : {1.0, 2.0, 5.0}) {
-            if (factor > 1 && (decades > 3 || power == up.last))
-                continue;
-            const double value = factor * std::pow(10, power);
-            svg.draw(LineShape{{{across.start, up(value)}, {across.end, up(value)}}, {Ink::Grid}});
-            drawLabel(svg, fmt::format("{:g}", value), {across.start - 8, up(value) + 4}, TextAlign::Right);
+
+    double heightOf(double value) const
+    {
+        return m_decades ? (*m_decades)(value) : std::lerp(bottom, top, value / m_top);
+    }
+    Point placeOf(const SweepPoint& point) const
+    {
+        return {m_across(static_cast<double>(point.bytes.count)), heightOf(point.value)};
+    }
+
+    void draw(SvgWriter& svg) const
+    {
+        const int stride = (m_across.last - m_across.first) / 10 + 1;
+        for (int power = m_across.first; power <= std::min(m_across.last, 63); power += stride) {
+            const double x = m_across(std::pow(2, power));
+            svg.draw(LineShape{{{x, bottom}, {x, top}}, {Ink::Grid}});
+            drawLabel(svg, toString(Bytes{std::uint64_t{1} << power}), {x, bottom + 17}, TextAlign::Centre);
+        }
+        for (const double value : ticks()) {
+            const double y = heightOf(value);
+            svg.draw(LineShape{{{left, y}, {right, y}}, {Ink::Grid}});
+            drawLabel(svg, fmt::format("{:g}", value), {left - 8, y + 4}, TextAlign::Right);
         }
     }
+
+private:
+    std::vector<double> ticks() const
+    {
+        if (!m_decades)
+            return {0, m_top * 0.2, m_top * 0.4, m_top * 0.6, m_top * 0.8, m_top};
+        std::vector<double> values;
+        const int decades = m_decades->last - m_decades->first;
+        for (int power = m_decades->first; power <= m_decades->last; power += decades / 12 + 1) {
+            for (const double factor : {1.0, 2.0, 5.0}) {
+                if (factor == 1 || (decades <= 3 && power < m_decades->last))
+                    values.push_back(factor * std::pow(10, power));
+            }
+        }
+        return values;
+    }
+
+    double m_top;
+    LogAxis m_across{};
+    std::optional<LogAxis> m_decades;
+};
+
+void drawCurve(SvgWriter& svg, const SweepAxes& axes, const SweepCurve& curve)
+{
+    std::vector<Point> points;
+    for (const SweepPoint& point : curve.points)
+        points.push_back(axes.placeOf(point));
+    if (!curve.colour) {
+        svg.group({LineShape{points, {Ink::Wire, 0.75}}}, {}, curve.label);
+        return;
+    }
+    svg.curve(points, *curve.colour, false);
+    for (std::size_t index = 0; index < points.size(); ++index) {
+        if (!curve.points[index].cliff)
+            continue;
+        const Point at = points[index];
+        svg.draw(RectShape{{at.x - 7, at.y - 7, 14, 14}, 7, Ink::None, {Ink::Fault, 2}});
+        if (index == 0 || !curve.points[index - 1].cliff)
+            drawLabel(svg, "falls at " + toString(curve.points[index].bytes),
+                      {std::min(at.x, SweepAxes::width - 110), std::min(at.y + 22, SweepAxes::bottom - 22)},
+                      TextAlign::Left, Ink::Fault);
+    }
+}
+
+/// Its label, and for an outlier how far it gets.
+std::string legendTextOf(const SweepPlot& plot, const SweepCurve& curve, double room)
+{
+    std::string reach;
+    if (curve.outlier && !plot.timed) {
+        const double peak = std::ranges::max(curve.points, {}, &SweepPoint::value).value;
+        reach = fmt::format(": at most {} GB/s{}", formatFigure(peak),
+                            curve.ceiling ? ", " + formatShare(peak / *curve.ceiling) + " of expected" : "");
+    }
+    return fitText(curve.label, room - textWidth(reach, labelSize, true), labelSize, curve.outlier) + reach;
 }
 
 } // namespace
-
-std::string drawDiagram(const Diagram& diagram, SvgPalette palette)
-{
-    SvgWriter svg(diagram.bounds.width, diagram.bounds.height, "Block diagram of the machine", palette);
-    for (const DiagramBand& band : diagram.bands)
-        svg.group(band.drawing, {}, band.description);
-    for (const DiagramWire& wire : diagram.wires)
-        svg.group(wire.drawing, {}, wire.description);
-    for (const DiagramBox& box : diagram.boxes)
-        svg.group(box.drawing, box.folded ? "" : box.nodes.front().text(), box.description);
-    for (const DiagramTag& tag : diagram.tags)
-        svg.group(tag.drawing, {}, tag.description);
-    return svg.finish();
-}
 
 std::string drawHeatmap(const Heatmap& map, SvgPalette palette, bool asShare)
 {
@@ -162,15 +235,15 @@ std::string drawHeatmap(const Heatmap& map, SvgPalette palette, bool asShare)
          map.rowTitle.empty() ? "" : fmt::format("{} row, {} column", map.rowTitle, map.columnTitle), map.origin,
          flagged ? "framed: in a finding" : ""},
         " · ");
-    SvgWriter svg = startPlot(map.title, subtitle, std::max(grid.right(), grid.left() + 220) + plotMargin,
+    SvgWriter svg = startPlot(map.title, subtitle, std::max(grid.right(), grid.left() + 250) + plotMargin,
                               grid.bottom() + 40, palette);
     grid.drawHeadings(svg);
     for (std::size_t index = 0; index < map.cells.size(); ++index) {
         const HeatmapCell& cell = map.cells[index];
         const Rect rect = grid.cell(index / map.columns.size(), index % map.columns.size());
         const std::string text = fitText(asShare ? cell.shareText : cell.text, rect.width - 2, labelSize);
-        if (const auto value = asShare ? cell.share : cell.value; value && !cell.offScale)
-            svg.heatCell(rect, *value / (asShare ? shareScaleTop : map.scaleTop), text, cell.description);
+        if (const auto level = asShare && !map.byShare ? std::nullopt : cell.level)
+            svg.heatCell(rect, *level, text, cell.description);
         else if (cell.state != CellState::Blank)
             drawPlainCell(svg, rect, text, cell.description, cell.state == CellState::Failed);
         if (cell.flagged) {
@@ -180,7 +253,8 @@ std::string drawHeatmap(const Heatmap& map, SvgPalette palette, bool asShare)
         }
     }
     drawHeatScale(svg, {grid.left(), grid.bottom() + 12},
-                  asShare ? fmt::format("{:.0f}%", shareScaleTop * 100) : formatFigure(map.scaleTop) + " " + map.unit);
+                  asShare || map.byShare ? formatShare(shareScaleTop) + " of expected"
+                                         : formatFigure(map.scaleTop) + " " + map.unit);
     return svg.finish();
 }
 
@@ -191,71 +265,78 @@ std::string drawPathMatrix(const PathMatrix& matrix, SvgPalette palette)
     for (const PathDistance distance : matrix.cells)
         classes.insert(distance.pathClass);
     classes.erase(PathClass::Self);
+    std::vector<std::pair<std::string, std::string>> key;
+    for (const PathClass pathClass : classes)
+        key.emplace_back(nameOf(pathClass), explainPathClass(pathClass));
+    if (std::ranges::any_of(matrix.details, [](const PathDetail& detail) { return detail.hops > 0; }))
+        key.emplace_back("hops", "over xGMI, forwarded by other GPUs");
+    if (std::ranges::any_of(matrix.details, &PathDetail::assumed))
+        key.emplace_back("…?", "assumed from the model; not in the source");
     SvgWriter svg = startPlot("Path classes", joinPresent({"the lighter, the nearer", matrix.origin}, " · "),
                               std::max(grid.right(), grid.left() + 300) + plotMargin,
-                              grid.bottom() + 20 + 17 * static_cast<double>(classes.size()), palette);
+                              grid.bottom() + 20 + 17 * static_cast<double>(key.size()), palette);
     grid.drawHeadings(svg);
     const std::size_t size = matrix.devices.size();
-    for (std::size_t index = 0; index < matrix.cells.size(); ++index) {
-        const PathDistance distance = matrix.cells[index];
-        if (const auto level = heatLevelOf(distance.pathClass))
-            svg.heatCell(grid.cell(index / size, index % size), *level, toString(distance), {});
-        else
-            drawPlainCell(svg, grid.cell(index / size, index % size), toString(distance), {});
+    for (std::size_t row = 0; row < size; ++row) {
+        for (std::size_t column = 0; column < size; ++column) {
+            if (const auto level = matrix.levelAt(row, column))
+                svg.heatCell(grid.cell(row, column), *level, matrix.textAt(row, column), {});
+            else
+                drawPlainCell(svg, grid.cell(row, column), matrix.textAt(row, column), {});
+        }
     }
     double y = grid.bottom() + 4;
-    for (const PathClass pathClass : classes) {
+    for (const auto& [name, meaning] : key) {
         y += 17;
-        drawLabel(svg, std::string(nameOf(pathClass)), {grid.left(), y}, TextAlign::Left, Ink::Text);
-        drawLabel(svg, explainPathClass(pathClass), {grid.left() + 44, y}, TextAlign::Left);
+        drawLabel(svg, name, {grid.left(), y}, TextAlign::Left, Ink::Text);
+        drawLabel(svg, meaning, {grid.left() + 44, y}, TextAlign::Left);
     }
     return svg.finish();
 }
 
 std::string drawSweep(const SweepPlot& plot, SvgPalette palette)
 {
-    constexpr double width = 760;
-    constexpr double axisBottom = 360;
-    std::vector<double> sizes;
-    std::vector<double> values;
-    bool ceilings = false;
+    constexpr double lineHeight = 17;
+    std::vector<const SweepCurve*> named;
+    std::set<double> ceilings;
     for (const SweepCurve& curve : plot.curves) {
-        for (const SweepPoint& point : curve.points) {
-            sizes.push_back(static_cast<double>(point.bytes.count));
-            values.push_back(point.value);
-        }
+        if (curve.colour)
+            named.push_back(&curve);
         if (curve.ceiling)
-            values.push_back(*curve.ceiling);
-        ceilings = ceilings || curve.ceiling;
+            ceilings.insert(*curve.ceiling);
     }
-    SvgWriter svg = startPlot(
-        plot.title, plot.unit + " against transfer size, both logarithmic" + (ceilings ? " · dashed: expected" : ""),
-        width, axisBottom + 40 + 17 * static_cast<double>(plot.curves.size()), palette);
-    if (sizes.empty())
+    const std::string subtitle
+        = joinPresent({plot.unit + " against transfer size", plot.logarithmic ? "both logarithmic" : "",
+                       ceilings.empty() ? "" : "dashed: expected"},
+                      " · ");
+    SvgWriter svg = startPlot(plot.title, subtitle, SweepAxes::width,
+                              SweepAxes::bottom + 40 + lineHeight * static_cast<double>(named.size() + 1), palette);
+    if (std::ranges::all_of(plot.curves, [](const SweepCurve& curve) { return curve.points.empty(); }))
         return svg.finish();
-    const auto across = LogAxis::around(2, std::ranges::min(sizes), std::ranges::max(sizes), 70, width - 40);
-    const auto up = LogAxis::around(10, std::ranges::min(values), std::ranges::max(values), axisBottom, plotTop + 6);
-    drawSweepAxes(svg, across, up);
-    for (std::size_t index = 0; index < plot.curves.size(); ++index) {
-        const SweepCurve& curve = plot.curves[index];
-        std::vector<Point> points;
-        for (const SweepPoint& point : curve.points) {
-            const Point at
-                = points.emplace_back(Point{across(static_cast<double>(point.bytes.count)), up(point.value)});
-            if (!point.cliff)
-                continue;
-            svg.draw(RectShape{{at.x - 7, at.y - 7, 14, 14}, 7, Ink::None, {Ink::Fault, 2}});
-            if (&point == &curve.points.front() || !(&point - 1)->cliff)
-                drawLabel(svg, "falls at " + toString(point.bytes), {std::min(at.x, width - 110), at.y + 22},
-                          TextAlign::Left, Ink::Fault);
-        }
-        if (curve.ceiling)
-            svg.curve({{across.start, up(*curve.ceiling)}, {across.end, up(*curve.ceiling)}}, index, true);
-        svg.curve(points, index, false);
-        const double y = axisBottom + 38 + 17 * static_cast<double>(index);
-        svg.curve({{across.start, y}, {across.start + 20, y}}, index, false);
-        drawLabel(svg, fitText(curve.label, width - across.start - 50, labelSize), {across.start + 30, y + 4},
-                  TextAlign::Left, Ink::Text);
+    const SweepAxes axes(plot);
+    axes.draw(svg);
+    for (const double ceiling : ceilings) {
+        const double y = axes.heightOf(ceiling);
+        svg.draw(LineShape{{{SweepAxes::left, y}, {SweepAxes::right, y}}, {Ink::MutedText, 1, 6, 4}});
+    }
+    for (const SweepCurve& curve : plot.curves) {
+        if (!curve.colour)
+            drawCurve(svg, axes, curve);
+    }
+    Point at{SweepAxes::left, SweepAxes::bottom + 38};
+    for (const SweepCurve* curve : named) {
+        drawCurve(svg, axes, *curve);
+        svg.curve({at, {at.x + 20, at.y}}, *curve->colour, false);
+        svg.draw(TextShape{legendTextOf(plot, *curve, SweepAxes::width - at.x - 50),
+                           {at.x + 30, at.y + 4},
+                           labelSize,
+                           curve->outlier,
+                           TextAlign::Left});
+        at.y += lineHeight;
+    }
+    if (!plot.others.empty()) {
+        svg.draw(LineShape{{at, {at.x + 20, at.y}}, {Ink::Wire}});
+        drawLabel(svg, plot.others, {at.x + 30, at.y + 4}, TextAlign::Left);
     }
     return svg.finish();
 }
@@ -280,10 +361,17 @@ std::string sweepSvg(const SweepPlot& plot, Palette palette)
     return drawSweep(plot, palette);
 }
 
-std::string pictureSvg(const Snapshot& snapshot, std::string_view plotName, Palette palette)
+std::string pictureSvg(const Snapshot& snapshot, std::string_view plotName, Palette palette, std::string_view route)
 {
-    if (plotName.empty())
-        return diagramSvg(layOutDiagram(snapshot, {.title = true}), palette);
+    const bool fabric = toLower(plotName) == fabricPlotName && hasFabricView(snapshot.machine);
+    if (plotName.empty() || fabric) {
+        DiagramOptions options{.title = true, .fabricView = fabric};
+        if (!route.empty())
+            options.route = routeNamed(snapshot, route);
+        return diagramSvg(layOutDiagram(snapshot, options), palette);
+    }
+    if (!route.empty())
+        throw Error("a route can be drawn on the diagram, but not on a plot");
     const AnyPlot plot = plotNamed(snapshot, plotName);
     if (const auto* heatmap = std::get_if<Heatmap>(&plot))
         return heatmapSvg(*heatmap, palette);

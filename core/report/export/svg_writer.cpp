@@ -70,9 +70,11 @@ std::string escapeMarkup(std::string_view text)
 std::string darkInkStyles()
 {
     std::string rules;
-    for (int ink = 1; ink <= static_cast<int>(Ink::Highlight); ++ink)
-        rules += fmt::format(".f{0}{{fill:{1}}}.s{0}{{stroke:{1}}}", ink,
-                             toString(colourOf(static_cast<Ink>(ink), Palette::Dark)));
+    for (const Ink ink : allInks()) {
+        if (ink != Ink::None)
+            rules += fmt::format(".f{0}{{fill:{1}}}.s{0}{{stroke:{1}}}", static_cast<int>(ink),
+                                 toString(colourOf(ink, Palette::Dark)));
+    }
     for (std::size_t index = 0; index < curveColourCount; ++index)
         rules += fmt::format(".c{}{{color:{}}}", index, toString(curveColour(index, Palette::Dark)));
     return rules;
@@ -127,6 +129,25 @@ void SvgWriter::group(const Drawing& drawing, const std::string& id, const std::
             m_text += titleElement(tooltip);
     }
     m_text += "</g>\n";
+}
+
+void SvgWriter::openGroup(const std::string& id, std::string_view style)
+{
+    m_text
+        += fmt::format("<g id=\"{}\"{}>\n", escapeMarkup(id), style.empty() ? "" : fmt::format(" class=\"{}\"", style));
+    m_endTags.emplace_back("</g>\n");
+}
+
+void SvgWriter::openLink(const std::string& target)
+{
+    m_text += fmt::format("<a href=\"#{}\">\n", escapeMarkup(target));
+    m_endTags.emplace_back("</a>\n");
+}
+
+void SvgWriter::close()
+{
+    m_text += m_endTags.back();
+    m_endTags.pop_back();
 }
 
 void SvgWriter::heatCell(const Rect& rect, double level, const std::string& text, const std::string& tooltip)

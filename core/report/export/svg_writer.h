@@ -23,6 +23,11 @@ public:
     /// The tooltip follows the first shape, so that a node's group starts with its box.
     void group(const Drawing& drawing, const std::string& id = {}, const std::string& tooltip = {});
     void draw(const Shape& shape);
+    /// Whatever is drawn until close() goes inside a group with this id, and this class if there is one.
+    void openGroup(const std::string& id, std::string_view style = {});
+    /// Likewise, inside a link to the element of the page that has this id.
+    void openLink(const std::string& target);
+    void close();
     /// A cell of the heat scale, with its text in the middle.
     void heatCell(const Rect& rect, double level, const std::string& text, const std::string& tooltip);
     /// A polyline in a curve's colour, with a dot at each point unless it is dashed.
@@ -34,6 +39,7 @@ private:
 
     SvgPalette m_palette;
     std::string m_text;
+    std::vector<std::string_view> m_endTags;
 };
 
 } // namespace lanemap

@@ -16,16 +16,6 @@ namespace {
 /// Beyond any real machine. It keeps a wild file from asking for billions of cells.
 constexpr std::size_t mostHeadings = 320;
 
-std::vector<HeatmapHeading> headingsOf(const Machine& machine, NodeKind kind)
-{
-    std::vector<HeatmapHeading> headings;
-    for (const Node* node : machine.nodesOf(kind)) {
-        if (!node->facts.holds(fact::gpuMemory) && headings.size() < mostHeadings)
-            headings.push_back({node->id, displayName(*node)});
-    }
-    return headings;
-}
-
 bool isOneRow(const HeatmapKey& key)
 {
     return key.test == TestKind::Local || key.load == Load::FanIn || key.load == Load::FanOut;
@@ -128,15 +118,11 @@ HeatmapCell cellOf(const Machine& machine, const PlacedResult& placed)
         cell.text = mark + formatFigure(*cell.value);
         cell.shareText = cell.share ? mark + formatShare(*cell.share) : "?";
     } else {
-        const bool broken = result.status != Status::Ok && result.status != Status::Skipped;
+        const bool broken = isBroken(result);
         cell.state = broken ? CellState::Failed : CellState::Skipped;
         cell.text = cell.shareText = broken ? "FAIL" : result.status == Status::Ok ? "n/a" : "skip";
     }
-    std::vector<std::string> parts{outcomeText(result)};
-    if (cell.share)
-        parts.push_back(fmt::format("{} of the expected {}", formatShare(*cell.share), toString(*result.expected)));
-    std::ranges::move(caveatsOf(result), std::back_inserter(parts));
-    cell.description = printable(describe(machine, result)) + "\n" + printable(join(parts, ", "));
+    cell.description = printable(describe(machine, result)) + "\n" + printable(resultText(result));
     return cell;
 }
 
@@ -163,7 +149,31 @@ void fillDiagonal(Heatmap& map, const Snapshot& snapshot)
     }
 }
 
+/// By share where most cells have one: a single link at its full rate must not look like a double one at half.
+void setHeatLevels(Heatmap& map)
+{
+    const auto count = [&](std::optional<double> HeatmapCell::* figure) {
+        return std::ranges::count_if(map.cells,
+                                     [&](const HeatmapCell& cell) { return cell.*figure && !cell.offScale; });
+    };
+    map.byShare = 2 * count(&HeatmapCell::share) > count(&HeatmapCell::value);
+    for (HeatmapCell& cell : map.cells) {
+        if (const auto figure = map.byShare ? cell.share : cell.value; figure && !cell.offScale)
+            cell.level = std::clamp(*figure / (map.byShare ? shareScaleTop : map.scaleTop), 0.0, 1.0);
+    }
+}
+
 } // namespace
+
+std::vector<HeatmapHeading> headingsOf(const Machine& machine, NodeKind kind)
+{
+    std::vector<HeatmapHeading> headings;
+    for (const Node* node : machine.nodesOf(kind)) {
+        if (!node->facts.holds(fact::gpuMemory) && headings.size() < mostHeadings)
+            headings.push_back({node->id, displayName(*node)});
+    }
+    return headings;
+}
 
 std::vector<HeatmapKey> measuredHeatmaps(const Snapshot& snapshot)
 {
@@ -183,6 +193,26 @@ std::vector<HeatmapKey> measuredHeatmaps(const Snapshot& snapshot)
             keys.push_back(shown);
     }
     return keys;
+}
+
+std::map<HeatmapKey, HeatmapState> surveyHeatmaps(const Snapshot& snapshot)
+{
+    std::map<HeatmapKey, HeatmapState> states;
+    for (const HeatmapKey& key : measuredHeatmaps(snapshot))
+        states[key];
+    for (const auto& [key, results] : placeResults(snapshot)) {
+        HeatmapKey shown = key;
+        if (!states.contains(shown))
+            shown.run = allRuns;
+        HeatmapState& state = states.at(shown);
+        for (const PlacedResult& placed : results) {
+            ++state.results;
+            state.flagged = std::max(state.flagged, placed.flagged);
+            if (const auto share = shareOf(*placed.measurement))
+                state.leastShare = std::min(*share, state.leastShare.value_or(*share));
+        }
+    }
+    return states;
 }
 
 std::vector<HeatmapKey> possibleHeatmaps(const Snapshot& snapshot)
@@ -281,6 +311,7 @@ Heatmap buildHeatmap(const Snapshot& snapshot, const HeatmapKey& key)
     fillDiagonal(map, snapshot);
     map.unit = map.lowerIsBetter ? "µs" : "GB/s";
     map.scaleTop = top > 0 ? top : 1;
+    setHeatLevels(map);
     std::vector<std::string> marks;
     for (const MeasurementOrigin origin : origins) {
         if (origin != MeasurementOrigin::Measured)
@@ -292,71 +323,6 @@ Heatmap buildHeatmap(const Snapshot& snapshot, const HeatmapKey& key)
             heading.label = printable(heading.label);
     }
     return map;
-}
-
-PathMatrix buildPathMatrix(const Machine& machine)
-{
-    PathMatrix matrix{.devices = headingsOf(machine, NodeKind::Gpu)};
-    std::ranges::move(headingsOf(machine, NodeKind::Hca), std::back_inserter(matrix.devices));
-    if (machine.origin != MachineOrigin::Live)
-        matrix.origin = nameOf(machine.origin);
-    const std::size_t size = matrix.devices.size();
-    matrix.cells.resize(size * size);
-    for (std::size_t row = 0; row < size; ++row) {
-        matrix.devices[row].label = printable(matrix.devices[row].label);
-        for (std::size_t column = row; column < size; ++column)
-            matrix.cells[row * size + column] = matrix.cells[column * size + row]
-                = pathDistance(machine, matrix.devices[row].node, matrix.devices[column].node);
-    }
-    return matrix;
-}
-
-std::string explainPathClass(PathClass pathClass)
-{
-    switch (pathClass) {
-    case PathClass::Self:
-        return "the device itself";
-    case PathClass::NvLink:
-        return "over bonded NVLinks";
-    case PathClass::Xgmi:
-        return "over xGMI";
-    case PathClass::Pix:
-        return "through at most one PCIe switch";
-    case PathClass::Pxb:
-        return "through several PCIe switches";
-    case PathClass::Phb:
-        return "through a PCIe host bridge";
-    case PathClass::Node:
-        return "between host bridges of one NUMA node";
-    case PathClass::Sys:
-        return "between NUMA nodes or sockets";
-    case PathClass::Unknown:
-        return "not known";
-    }
-    return {};
-}
-
-std::optional<double> heatLevelOf(PathClass pathClass)
-{
-    switch (pathClass) {
-    case PathClass::NvLink:
-    case PathClass::Xgmi:
-        return 1.0;
-    case PathClass::Pix:
-        return 0.78;
-    case PathClass::Pxb:
-        return 0.62;
-    case PathClass::Phb:
-        return 0.45;
-    case PathClass::Node:
-        return 0.28;
-    case PathClass::Sys:
-        return 0.08;
-    case PathClass::Self:
-    case PathClass::Unknown:
-        return std::nullopt;
-    }
-    return std::nullopt;
 }
 
 } // namespace lanemap

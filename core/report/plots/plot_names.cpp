@@ -2,6 +2,7 @@
 #include "report/plots/plot_names.h"
 
 #include "model/error.h"
+#include "report/diagram/diagram.h"
 
 #include <fmt/format.h>
 
@@ -51,9 +52,12 @@ AnyPlot plotNamed(const Snapshot& snapshot, std::string_view name)
     auto found = std::ranges::find(names, wanted);
     if (found == names.end())
         found = std::ranges::find_if(names, [&](const std::string& other) { return other.starts_with(wanted + '-'); });
-    if (found == names.end())
+    if (found == names.end()) {
+        if (hasFabricView(snapshot.machine))
+            names.push_back(fmt::format("{} (as a picture only)", fabricPlotName));
         throw Error(
             fmt::format("there is no plot '{}' of this machine; there are: {}", printable(name), join(names, ", ")));
+    }
     const auto index = static_cast<std::size_t>(found - names.begin());
     if (index < heatmaps.size())
         return buildHeatmap(snapshot, heatmaps[index]);

@@ -10,6 +10,9 @@ namespace lanemap {
 
 using AnyPlot = std::variant<Heatmap, PathMatrix, SweepPlot>;
 
+/// Not a plot with figures, but `--plot` draws it where hasFabricView().
+inline constexpr std::string_view fabricPlotName = "fabric";
+
 /// The plot that `--plot` names: a test with its variants, as in "h2d" or "p2p-kernel-duplex"; "paths"; or "sweep".
 /// A bare test stands for its first plot. Throws Error, listing the names that this snapshot has.
 AnyPlot plotNamed(const Snapshot& snapshot, std::string_view name);

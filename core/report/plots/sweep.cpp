@@ -2,6 +2,8 @@
 #include "report/plots/sweep.h"
 
 #include "diagnose/policy.h"
+#include "hardware/expected_rate.h"
+#include "report/palette.h"
 #include "report/results.h"
 #include "report/wording.h"
 
@@ -9,6 +11,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <unordered_set>
 
 namespace lanemap {
@@ -42,7 +45,73 @@ SweepCurve startCurve(const Machine& machine, const Measurement& result)
     return {.key = seriesKey(result), .label = printable(label), .test = result};
 }
 
+double peakOf(const SweepCurve& curve)
+{
+    return std::ranges::max(curve.points, {}, &SweepPoint::value).value;
+}
+
+/// Judged by the best point, against the ceiling or else the middle curve. A sweep that stops at small sizes cannot
+/// reach either, and tells nothing.
+void markOutliers(SweepPlot& plot, const MeasurementFlags& flags)
+{
+    constexpr Bytes fillsTheLink = mebibytes(16);
+    std::vector<double> peaks;
+    std::ranges::transform(plot.curves, std::back_inserter(peaks), peakOf);
+    std::ranges::sort(peaks);
+    for (SweepCurve& curve : plot.curves) {
+        const bool low = !plot.timed && curve.points.back().bytes >= fillsTheLink
+            && peakOf(curve) < healthyShare * curve.ceiling.value_or(peaks[peaks.size() / 2]);
+        curve.outlier = low || std::ranges::any_of(curve.points, [&](const SweepPoint& point) {
+                            return flags.contains(point.measurement);
+                        });
+    }
+}
+
+/// Where the colours would repeat, only outliers get one: the lowest first.
+void handOutColours(SweepPlot& plot)
+{
+    std::vector<SweepCurve*> named;
+    for (SweepCurve& curve : plot.curves) {
+        if (curve.outlier || plot.curves.size() <= curveColourCount)
+            named.push_back(&curve);
+    }
+    const std::size_t unnamedOutliers = named.size() - std::min(named.size(), curveColourCount);
+    if (unnamedOutliers > 0) {
+        std::ranges::stable_sort(named, {}, [](const SweepCurve* curve) { return peakOf(*curve); });
+        named.resize(curveColourCount);
+    }
+    for (std::size_t index = 0; index < named.size(); ++index)
+        named[index]->colour = index;
+    if (const std::size_t rest = plot.curves.size() - named.size(); rest > 0)
+        plot.others = named.empty() ? countOf(rest, "curve") + ", none of them an outlier" : countOf(rest, "other");
+    if (unnamedOutliers > 0)
+        plot.others += fmt::format(", {} of them outliers too", unnamedOutliers);
+}
+
+/// Five steps of a round size reach it.
+double roundTopOf(const SweepPlot& plot)
+{
+    double highest = 0;
+    for (const SweepCurve& curve : plot.curves)
+        highest = std::max({highest, peakOf(curve), curve.ceiling.value_or(0)});
+    const double decade = std::pow(10, std::floor(std::log10(highest)));
+    for (const double factor : {1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 6.0, 7.5, 10.0}) {
+        if (factor * decade > highest * 1.02)
+            return factor * decade;
+    }
+    return 15 * decade;
+}
+
 } // namespace
+
+void dressSweepPlot(SweepPlot& plot)
+{
+    plot.others.clear();
+    for (SweepCurve& curve : plot.curves)
+        curve.colour.reset();
+    handOutColours(plot);
+    plot.top = plot.curves.empty() ? 1 : roundTopOf(plot);
+}
 
 std::vector<SweepPlot> buildSweepPlots(const Snapshot& snapshot)
 {
@@ -62,15 +131,18 @@ std::vector<SweepPlot> buildSweepPlots(const Snapshot& snapshot)
         if (shareOf(result))
             curve.ceiling = std::max(curve.ceiling.value_or(0), result.expected->gbPerSecond());
     }
+    const MeasurementFlags flags = flagMeasurements(snapshot);
     std::vector<SweepPlot> ordered;
     for (auto& [kind, plot] : plots) {
         const auto [test, timed] = kind;
         const char* what = isCollective(test) ? " bus bandwidth" : timed && test != TestKind::Latency ? " latency" : "";
         plot.title = fmt::format("{}{} by size", capitalised(testTitle(test)), what);
-        plot.timed = timed;
+        plot.timed = plot.logarithmic = timed;
         plot.unit = timed ? "µs" : "GB/s";
         for (SweepCurve& curve : plot.curves)
             std::ranges::stable_sort(curve.points, {}, &SweepPoint::bytes);
+        markOutliers(plot, flags);
+        dressSweepPlot(plot);
         ordered.push_back(std::move(plot));
     }
     return ordered;

@@ -18,6 +18,9 @@ struct SweepCurve {
     TestCase test;
     std::vector<SweepPoint> points; ///< by size
     std::optional<double> ceiling;  ///< the expected rate of large transfers
+    bool outlier = false;           ///< it is in a finding, or ends well below what it should reach
+    /// For curveColour(). A curve without one is grey, and the legend counts it among the others.
+    std::optional<std::size_t> colour;
 };
 
 /// Curves that share their axes.
@@ -26,8 +29,13 @@ struct SweepPlot {
     std::string unit; ///< "GB/s", or "µs" for latencies
     std::vector<SweepCurve> curves;
     bool timed = false;
+    bool logarithmic = false; ///< latencies are; rates rise evenly from zero, so that half looks like half
+    double top = 1;           ///< a round figure above every point and ceiling
+    std::string others;       ///< "54 others", for the grey curves; empty if there are none
 };
 
+/// Hands out the colours, and sets `others` and `top`: for a plot whose curves have changed. Each must have a point.
+void dressSweepPlot(SweepPlot& plot);
 /// A plot for each kind of test that was swept.
 std::vector<SweepPlot> buildSweepPlots(const Snapshot& snapshot);
 

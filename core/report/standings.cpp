@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "report/standings.h"
+
+#include "report/results.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace lanemap {
+namespace {
+
+/// On the way to a GPU, a rate is read as that of a host copy.
+std::string unusualTestOn(const Machine& machine, const Link& link, const Measurement& result)
+{
+    if (link.kind != LinkKind::Pcie || machine.node(link.b).kind == NodeKind::Hca || isHostCopy(result.test))
+        return {};
+    return result.via.empty() ? "P2P" : "RDMA";
+}
+
+} // namespace
+
+std::string explainStanding(Standing standing)
+{
+    switch (standing) {
+    case Standing::Proven:
+        return "traffic crossed it at close to what it should carry";
+    case Standing::Limited:
+        return "traffic crossed it, but a narrower link set the rate";
+    case Standing::ReadsWell:
+        return "its own state reads right, but no traffic has proved it";
+    case Standing::Untested:
+        return "nothing is known of its health";
+    case Standing::Suspect:
+        return "a warning or fault names it, by deduction";
+    case Standing::Faulty:
+        return "its own state, or a measurement that leaves no other suspect, shows the fault";
+    }
+    return {};
+}
+
+std::vector<Standing> standingsByTrust()
+{
+    constexpr auto all = valuesOf<Standing>();
+    std::vector<Standing> standings(all.begin(), all.end());
+    std::ranges::sort(standings, [](Standing first, Standing second) {
+        return first != second && leastTrusted(first, second) == first;
+    });
+    return standings;
+}
+
+Ink inkOf(Standing standing)
+{
+    switch (standing) {
+    case Standing::Proven:
+    case Standing::Limited:
+        return Ink::Ok;
+    case Standing::ReadsWell:
+    case Standing::Untested:
+        return Ink::MutedText;
+    case Standing::Suspect:
+        return Ink::Warning;
+    case Standing::Faulty:
+        return Ink::Fault;
+    }
+    return Ink::MutedText;
+}
+
+bool hasStanding(const Node& node)
+{
+    return node.kind == NodeKind::Gpu || node.kind == NodeKind::Hca;
+}
+
+TellingRates::TellingRates(const Snapshot& snapshot) : m_snapshot(snapshot)
+{
+    for (const Measurement& result : snapshot.measurements)
+        m_measurements.emplace(result.id, &result);
+}
+
+std::optional<TellingRate> TellingRates::of(const Link& link) const
+{
+    const LinkEvidence& evidence = evidenceOf(m_snapshot, link.id);
+    if (!evidence.telling)
+        return std::nullopt;
+    TellingRate telling{evidence.telling->rate, evidence.telling->expected, evidence.standing == Standing::Limited};
+    if (telling.atLeast)
+        telling.due = std::max(telling.due, evidence.designed.value_or(Rate()));
+    if (const auto found = m_measurements.find(evidence.telling->measurement); found != m_measurements.end()) {
+        telling.measurement = found->second;
+        telling.unusualTest = unusualTestOn(m_snapshot.machine, link, *found->second);
+    }
+    return telling;
+}
+
+std::string toString(const TellingRate& telling)
+{
+    return fmt::format("{}{} of {}", telling.atLeast ? "≥" : "", formatFigure(telling.rate.gbPerSecond()),
+                       formatFigure(telling.due.gbPerSecond()));
+}
+
+std::string describe(const Machine& machine, const TellingRate& telling)
+{
+    std::string text = toString(telling) + " GB/s";
+    if (!telling.measurement)
+        return text;
+    const std::string caveats = join(caveatsOf(*telling.measurement), ", ");
+    return fmt::format("{}: {}{}", text, describe(machine, *telling.measurement),
+                       caveats.empty() ? "" : " (" + caveats + ")");
+}
+
+} // namespace lanemap

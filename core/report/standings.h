@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "model/standing.h"
+#include "report/palette.h"
+
+// How reports word and colour what the diagnosis learnt of a link.
+namespace lanemap {
+
+/// "traffic crossed it at close to what it should carry"
+std::string explainStanding(Standing standing);
+/// All of them, the least trusted first.
+std::vector<Standing> standingsByTrust();
+/// The colour of its sign and its name.
+Ink inkOf(Standing standing);
+/// Only GPUs and HCAs have a standing of their own.
+bool hasStanding(const Node& node);
+
+/// The rate that bears on a link's health.
+struct TellingRate {
+    Rate rate;
+    Rate due;             ///< what it should carry
+    bool atLeast = false; ///< a narrower link set the rate
+    /// "RDMA" or "P2P", where the test is not the one that a reader would take it for. Otherwise empty.
+    std::string unusualTest;
+    const Measurement* measurement = nullptr; ///< null if the snapshot no longer holds it
+};
+
+/// Finds measurements by id at once, for reports that ask about every link. It points into the Snapshot.
+class TellingRates {
+public:
+    explicit TellingRates(const Snapshot& snapshot);
+    std::optional<TellingRate> of(const Link& link) const;
+
+private:
+    const Snapshot& m_snapshot;
+    std::unordered_map<MeasurementId, const Measurement*> m_measurements;
+};
+
+/// "12.5 of 25.2", "≥12.5 of 25.2"
+std::string toString(const TellingRate& telling);
+/// "12.5 of 25.2 GB/s: host to device, NUMA 0 → GPU2 (simulated)"
+std::string describe(const Machine& machine, const TellingRate& telling);
+
+} // namespace lanemap
