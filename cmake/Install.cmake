@@ -48,7 +48,7 @@ set(CPACK_DEBIAN_DEV_PACKAGE_NAME liblanemap-dev)
 set(CPACK_DEBIAN_DEV_DESCRIPTION "The core as static libraries, with its headers and CMake package.")
 set(CPACK_DEBIAN_DEV_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS
-    "libarchive-dev, libfmt-dev, libhwloc-dev, libicu-dev, libpugixml-dev, nlohmann-json3-dev, pkg-config")
+    "libarchive-dev, libfmt-dev, libhwloc-dev, libicu-dev, libpugixml-dev, nlohmann-json3-dev, pkg-config, zlib1g-dev")
 set(CPACK_DEBIAN_GUI_PACKAGE_NAME lanemap-gui)
 set(CPACK_DEBIAN_GUI_DESCRIPTION "The window: diagram, heatmaps and plots, of this machine or another over ssh.")
 set(CPACK_DEBIAN_GUI_PACKAGE_DEPENDS "lanemap (= ${PROJECT_VERSION}), qt6-qpa-plugins, fonts-dejavu-core")

@@ -5,6 +5,7 @@ set(library_table
     pugixml pugixml::pugixml "pugixml"
     hwloc PkgConfig::hwloc "hwloc"
     archive PkgConfig::archive "archive"
+    zlib ZLIB::ZLIB "zlib"
     icu PkgConfig::icu "unicode/"
     vendors $<BUILD_INTERFACE:vendor_headers> "cuda|nvml|nccl|hip/|rocm_smi/|amd_smi/|infiniband/")
 set(declarations "")
