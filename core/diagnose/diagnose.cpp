@@ -3,6 +3,9 @@
 
 #include "diagnose/locate/locate.h"
 #include "diagnose/rules/rules.h"
+#include "diagnose/twins/fleet.h"
+#include "diagnose/verdict.h"
+#include "model/cluster.h"
 
 namespace lanemap {
 namespace {
@@ -10,40 +13,20 @@ namespace {
 /// Causes come before their effects: a rule stays silent on what an earlier one has explained, and among
 /// findings of one severity the first makes the headline.
 constexpr std::array ruleOrder{
-    rules::notices,
-    rules::lostGpus,
-    rules::deviceCounts,
-    rules::gpuHealth,
-    rules::fabricManager,
-    rules::nvlinks,
-    rules::xgmiLinks,
-    rules::failedTests,
-    rules::rdmaFailures,
-    rules::skippedTests,
-    locateSlowLinks,
-    rules::pcieLinks,
-    rules::kernelEvents,
-    rules::standingErrors,
-    rules::grownErrors,
-    rules::acsRedirect,
-    rules::iommu,
-    rules::peerAccess,
-    rules::peerAgainstHost,
-    rules::ports,
-    rules::portsAgainstSlots,
-    rules::distantAdapters,
-    rules::farPairs,
-    rules::memlock,
-    rules::gpuDirect,
-    rules::hostMemory,
-    rules::slowTogether,
-    rules::unreportedXgmiRate,
-    rules::collectives,
-    rules::loneHostCopies,
-    rules::loneNetworkRates,
-    rules::sweeps,
-    rules::baseline,
-    rules::cubeMesh,
+    rules::notices,        rules::unreadComplaints,  rules::impossibleRates,
+    rules::lostGpus,       rules::deviceCounts,      rules::gpuHealth,
+    rules::fabricManager,  rules::nvlinks,           rules::xgmiLinks,
+    rules::failedTests,    rules::rdmaFailures,      rules::skippedTests,
+    locateSlowLinks,       rules::pcieLinks,         rules::kernelEvents,
+    rules::standingErrors, rules::grownErrors,       rules::acsRedirect,
+    rules::iommu,          rules::peerAccess,        rules::peerAgainstHost,
+    rules::ports,          rules::portsAgainstSlots, rules::distantAdapters,
+    rules::farPairs,       rules::memlock,           rules::gpuDirect,
+    rules::hostMemory,     rules::slowTogether,      rules::unreportedXgmiRate,
+    rules::collectives,    rules::loneHostCopies,    rules::loneNetworkRates,
+    rules::sweeps,         rules::baseline,          rules::cubeMesh,
+    rules::crawlingPeers,  rules::unevenDirections,  rules::unevenRuns,
+    rules::disputedStates, rules::runSettings,       rules::peerRoutes,
     rules::sharedUplinks,
 };
 
@@ -64,75 +47,15 @@ void identifyDevices(const Machine& machine, Finding& finding)
         finding.evidence.push_back(join(identities, " "));
 }
 
-std::string allClear(const Inquiry& inquiry)
-{
-    if (!inquiry.reassurance.empty())
-        return "Nothing is wrong: " + inquiry.reassurance;
-    if (inquiry.gpus.empty() && inquiry.isLive())
-        return "No GPU was found, and nothing is wrong with what is here.";
-    if (inquiry.judgedRates == 0)
-        return inquiry.judgedStates == 0 ? "Nothing wrong can be seen, but no link was measured or could be read."
-                                         : "Nothing is wrong with the links as they read; their rates were not judged.";
-    const bool expected
-        = std::ranges::any_of(inquiry.readings, [](const Reading& reading) { return reading.expected.has_value(); });
-    if (!expected)
-        return "Nothing stands out: the rates agree with each other, but too little is known to say what they should "
-               "be.";
-    if (inquiry.judgedRates == 1)
-        return "Nothing is wrong: the measured rate is normal for this hardware.";
-    return fmt::format("Nothing is wrong: {} rates that were judged are normal for this hardware.",
-                       inquiry.judgedRates == 2 ? "both" : fmt::format("all {}", inquiry.judgedRates));
-}
-
-std::string whyNothingIsJudged(const Inquiry& inquiry)
-{
-    if (!inquiry.clue.empty())
-        return inquiry.clue;
-    if (!inquiry.readings.empty())
-        return "Too little is known of the hardware to say whether these rates are normal.";
-    return inquiry.gpus.size() > 1 && !inquiry.machine.links().empty()
-        ? "The wiring shows nothing wrong, but nothing here says how fast the links run."
-        : "Nothing here shows how the links run, so there is nothing to judge.";
-}
-
-void conclude(Snapshot& snapshot, Inquiry& inquiry)
-{
-    std::vector<const Finding*> alarms;
-    std::size_t accepted = 0;
-    for (const Finding& finding : snapshot.findings) {
-        if (finding.severity != Severity::Note && !finding.accepted)
-            alarms.push_back(&finding);
-        accepted += finding.accepted ? 1 : 0;
-    }
-    const bool judged = inquiry.judgedRates + inquiry.judgedStates + accepted > 0;
-    if (alarms.empty() && !judged && snapshot.machine.origin == MachineOrigin::Imported)
-        inquiry.obstruct(whyNothingIsJudged(inquiry));
-
-    snapshot.verdict = inquiry.obstacle.empty() ? Verdict::Ok : Verdict::Unknown;
-    if (!alarms.empty())
-        snapshot.verdict = worseOf(snapshot.verdict,
-                                   alarms.front()->severity == Severity::Fault ? Verdict::Fault : Verdict::Warning);
-
-    if (snapshot.verdict == Verdict::Unknown)
-        snapshot.headline = inquiry.obstacle;
-    else if (!alarms.empty())
-        snapshot.headline = alarms.front()->summary;
-    else if (accepted > 0)
-        snapshot.headline
-            = fmt::format("Nothing is wrong but {} that this site accepts.", countOf(accepted, "finding"));
-    else
-        snapshot.headline = allClear(inquiry);
-}
-
-} // namespace
-
-void diagnose(Snapshot& snapshot)
+/// `fromTwins` are findings that only the other machines of a cluster could give.
+void diagnoseMachine(Snapshot& snapshot, const std::vector<Finding>& fromTwins = {})
 {
     Inquiry inquiry(snapshot);
     for (const auto rule : ruleOrder)
         rule(inquiry);
 
     snapshot.findings.assign(std::move_iterator(inquiry.findings.begin()), std::move_iterator(inquiry.findings.end()));
+    snapshot.findings.insert(snapshot.findings.end(), fromTwins.begin(), fromTwins.end());
     for (Finding& finding : snapshot.findings) {
         identifyDevices(snapshot.machine, finding);
         const AcceptedFinding* acceptance = acceptanceOf(snapshot.policy, snapshot.machine, finding);
@@ -140,21 +63,109 @@ void diagnose(Snapshot& snapshot)
         if (finding.accepted && !acceptance->reason.empty())
             finding.evidence.push_back(asSentence("Accepted by this site: " + acceptance->reason));
     }
-    std::ranges::stable_sort(snapshot.findings, std::greater(), [](const Finding& finding) {
-        return std::pair(finding.severity != Severity::Note && !finding.accepted, finding.severity);
-    });
+    sortGravestFirst(snapshot.findings);
     snapshot.unchecked = std::move(inquiry.unchecked);
 
-    auto reading = inquiry.readings.begin();
-    for (Measurement& measurement : snapshot.measurements) {
+    for (Measurement& measurement : snapshot.measurements)
         measurement.expected.reset();
-        if (reading == inquiry.readings.end() || reading->measurement != &measurement)
-            continue;
-        if (reading->expected && reading->large)
-            measurement.expected = reading->expected->typical;
-        ++reading;
+    for (const auto* readings : {&inquiry.readings, &std::as_const(inquiry.setAside)}) {
+        for (const Reading& reading : *readings) {
+            const auto index = static_cast<std::size_t>(reading.measurement - snapshot.measurements.data());
+            if (reading.expected && reading.large)
+                snapshot.measurements[index].expected = reading.expected->typical;
+        }
     }
+    settleStandings(snapshot, inquiry);
     conclude(snapshot, inquiry);
+}
+
+void compareTwins(std::vector<Snapshot>& machines)
+{
+    std::vector<NodeSummary> summaries;
+    std::map<std::string, Snapshot*> byName;
+    for (Snapshot& machine : machines) {
+        summaries.push_back(summarise(machine));
+        summaries.back().findings.clear();
+        byName[machine.machine.name] = &machine;
+    }
+    for (NodeSummary& node : analyseFleet(std::move(summaries)).nodes) {
+        Snapshot& machine = *byName.at(node.name);
+        // A paste that was cut short has not lost the GPUs that it leaves out.
+        if (!machine.machine.facts.holds(fact::allGpusListed) && !node.allDevicesListed)
+            std::erase_if(node.findings,
+                          [](const Finding& finding) { return finding.rule == nameOf(Rule::FleetMissingDevice); });
+        if (!node.findings.empty())
+            diagnoseMachine(machine, node.findings);
+    }
+}
+
+/// Among machines, one that could not be judged must not hide another's warning.
+int urgencyOf(Verdict verdict)
+{
+    switch (verdict) {
+    case Verdict::Fault:
+        return 3;
+    case Verdict::Warning:
+        return 2;
+    case Verdict::Unknown:
+        return 1;
+    case Verdict::Ok:
+        break;
+    }
+    return 0;
+}
+
+std::string clusterHeadline(const std::vector<Snapshot>& machines, const Snapshot& worst)
+{
+    const auto alike = static_cast<std::size_t>(std::ranges::count(machines, worst.verdict, &Snapshot::verdict));
+    const std::string all = machines.size() == 2 ? "both" : fmt::format("all {}", machines.size());
+    if (std::ranges::count(machines, worst.headline, &Snapshot::headline) == std::ssize(machines))
+        return fmt::format("On {} machines: {}", all, worst.headline);
+    const std::string name = worst.machine.name.empty() ? "the unnamed machine" : worst.machine.name;
+    if (worst.verdict == Verdict::Ok)
+        return fmt::format("No fault shows on {} {} machines. On {}: {}",
+                           machines.size() == 2 ? "either of the" : "any of the", machines.size(), name,
+                           worst.headline);
+    return fmt::format("On {} ({} of {} machines): {}", name,
+                       alike == 1 ? "1" : fmt::format("the first of {} out", alike), machines.size(), worst.headline);
+}
+
+void diagnoseCluster(Snapshot& snapshot)
+{
+    const Policy policy = snapshot.policy;
+    std::vector<Snapshot> machines = machinesOf(std::move(snapshot));
+    // A machine that tests can run on stays at the top.
+    const bool anchored = machines.front().machine.origin != MachineOrigin::Imported;
+    for (Snapshot& machine : machines) {
+        machine.policy = policy;
+        diagnoseMachine(machine);
+    }
+    compareTwins(machines);
+    for (Snapshot& machine : machines) {
+        for (Finding& finding : machine.findings)
+            finding.machine = machine.machine.name;
+    }
+    const auto worst = std::ranges::min_element(machines, [](const Snapshot& first, const Snapshot& second) {
+        return first.verdict == second.verdict ? naturalLess(first.machine.name, second.machine.name)
+                                               : urgencyOf(first.verdict) > urgencyOf(second.verdict);
+    });
+    const Verdict verdict = worst->verdict;
+    std::string headline = clusterHeadline(machines, *worst);
+    if (!anchored)
+        std::rotate(machines.begin(), worst, worst + 1);
+    snapshot = clusterOf(std::move(machines));
+    snapshot.verdict = verdict;
+    snapshot.headline = std::move(headline);
+}
+
+} // namespace
+
+void diagnose(Snapshot& snapshot)
+{
+    if (snapshot.cluster)
+        diagnoseCluster(snapshot);
+    else
+        diagnoseMachine(snapshot);
 }
 
 } // namespace lanemap

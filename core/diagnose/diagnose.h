@@ -5,8 +5,8 @@
 
 namespace lanemap {
 
-/// Sets the findings, unchecked items, verdict, headline and each measurement's expected rate, from the machine,
-/// measurements, notices and policy alone.
+/// Sets the findings, standings, unchecked items, verdict, headline and each measurement's expected rate, from the
+/// evidence and the policy alone. Of a cluster it judges every machine, compares twins, and puts the worst at the top.
 void diagnose(Snapshot& snapshot);
 
 } // namespace lanemap

@@ -2,53 +2,6 @@
 #include "diagnose/inquiry.h"
 
 namespace lanemap {
-namespace {
-
-/// Starting a transfer takes some microseconds, and a collective many such steps.
-bool fillsItsRoute(const Measurement& measurement, const std::optional<Expectation>& expected)
-{
-    if (!measurement.bytes)
-        return true;
-    // An adapter keeps many messages in flight.
-    if (isRdma(measurement.test))
-        return *measurement.bytes >= kibibytes(64);
-    if (!expected)
-        return *measurement.bytes >= mebibytes(4);
-    const double seconds = static_cast<double>(measurement.bytes->count) / expected->typical.bytesPerSecond();
-    return seconds >= (isCollective(measurement.test) ? 500e-6 : 75e-6);
-}
-
-std::vector<Reading> takeReadings(const Snapshot& snapshot, const RateModel& rates)
-{
-    std::vector<Reading> readings;
-    readings.reserve(snapshot.measurements.size());
-    for (const Measurement& measurement : snapshot.measurements) {
-        if (measurement.status != Status::Ok || !measurement.rate || measurement.roundTrip)
-            continue;
-        Reading reading{.measurement = &measurement, .rate = *measurement.rate, .route = rates.route(measurement)};
-        const bool single = measurement.load == Load::Alone && !isCollective(measurement.test);
-        const auto ranks = measurement.facts.get(fact::ranks);
-        const bool elsewhere
-            = measurement.facts.get(fact::hosts) > 1 || (ranks && *ranks != std::ssize(measurement.participants));
-        if (single)
-            reading.expected = rates.expectAlone(measurement, reading.route);
-        else if (!elsewhere)
-            reading.expected = rates.expect(measurement);
-        // A rate that the route cannot carry shows that the data took another, such as a bridge that nothing listed.
-        const bool cached = measurement.test == TestKind::Local;
-        if (reading.expected && (reading.rate > reading.expected->high * 1.2 || reading.expected->typical <= Rate())
-            && !cached) {
-            reading.expected.reset();
-            if (!isHostCopy(measurement.test))
-                reading.route = {.complete = false};
-        }
-        reading.large = fillsItsRoute(measurement, reading.expected);
-        readings.push_back(std::move(reading));
-    }
-    return readings;
-}
-
-} // namespace
 
 Inquiry::Inquiry(const Snapshot& subject)
     : snapshot(subject),
@@ -56,12 +9,15 @@ Inquiry::Inquiry(const Snapshot& subject)
       rates(subject.machine),
       gpus(machine.nodesOf(NodeKind::Gpu)),
       hcas(machine.nodesOf(NodeKind::Hca)),
-      readings(takeReadings(subject, rates))
+      readings(readingsThatCount(subject, rates, setAside))
 {
     for (const Measurement& measurement : snapshot.measurements) {
         for (const auto& [link, mode] : measurement.linksUnderLoad) {
-            PcieMode& best = m_underLoad[link];
-            best = {std::max(best.generation, mode.generation), std::max(best.width, mode.width)};
+            // A link speeds up as the load begins, but lanes that it once lacked under load were lost.
+            PcieMode& kept = m_underLoad[link];
+            kept = {std::max(kept.generation, mode.generation),
+                    kept.width > 0 && mode.width > 0 ? std::min(kept.width, mode.width)
+                                                     : std::max(kept.width, mode.width)};
         }
     }
     for (const Reading& reading : readings) {
@@ -147,6 +103,12 @@ void Inquiry::obstruct(std::string reason)
 {
     if (obstacle.empty())
         obstacle = std::move(reason);
+}
+
+void Inquiry::doubt(std::string reason)
+{
+    if (misgiving.empty())
+        misgiving = std::move(reason);
 }
 
 std::string Inquiry::names(std::vector<NodeId> ids) const

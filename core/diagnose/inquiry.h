@@ -2,6 +2,7 @@
 #pragma once
 
 #include "diagnose/policy.h"
+#include "diagnose/readings.h"
 #include "hardware/rate_model.h"
 #include "model/fact_keys.h"
 
@@ -11,16 +12,6 @@
 #include <deque>
 
 namespace lanemap {
-
-/// A measurement that gave a rate, with what should be expected of it.
-struct Reading {
-    const Measurement* measurement = nullptr;
-    Rate rate;
-    Route route;
-    std::optional<Expectation> expected;
-    bool large = false;                  ///< the transfer was long enough to fill its route
-    std::optional<Expectation> exceeded; ///< in place of `expected`, where the rate is beyond what the route can carry
-};
 
 /// One diagnosis in progress: what the rules read, and what they have found so far.
 class Inquiry {
@@ -32,6 +23,7 @@ public:
     const RateModel rates;
     const std::vector<const Node*> gpus;
     const std::vector<const Node*> hcas;
+    std::vector<Reading> setAside;
     const std::vector<Reading> readings;
 
     std::deque<Finding> findings;
@@ -39,11 +31,13 @@ public:
     std::unordered_map<MeasurementId, Judgement> judgements;
     std::vector<NodeId> hostTested;
     std::vector<Unchecked> unchecked;
-    std::string obstacle;         ///< why the verdict cannot be ok, if it cannot
-    std::string reassurance;      ///< explains what looks wrong and is not, for the headline
-    std::string clue;             ///< the most that can be said, for the headline when nothing could be judged
-    std::size_t judgedRates = 0;  ///< measurements that had something to be held against
-    std::size_t judgedStates = 0; ///< links and ports likewise
+    std::string obstacle;             ///< why the verdict cannot be ok, if it cannot
+    std::string misgiving;            ///< likewise, but it yields to any warning
+    std::vector<std::string> caveats; ///< what an ok must mention, as clauses
+    std::string reassurance;          ///< explains what looks wrong and is not, for the headline
+    std::string clue;                 ///< the most that can be said, for the headline when nothing could be judged
+    std::size_t judgedRates = 0;      ///< measurements that had something to be held against
+    std::size_t judgedStates = 0;     ///< links and ports likewise
 
     double threshold(Threshold which) const { return thresholdOf(snapshot.policy, which); }
     /// Whether the links may be a hypervisor's invention.
@@ -69,6 +63,8 @@ public:
     void readsWell(const Link& link) { evidence[link.id].readsWell = true; }
     /// Keeps the first reason.
     void obstruct(std::string reason);
+    /// Turns an ok into unknown, and hides no warning. Keeps the first reason.
+    void doubt(std::string reason);
 
     /// "GPU2 and GPU3"; beyond eight, the rest are counted.
     std::string names(std::vector<NodeId> ids) const;

@@ -61,7 +61,9 @@ double thresholdOf(const Policy& policy, Threshold threshold)
 {
     const ThresholdInfo info = infoOf(threshold);
     const auto chosen = policy.thresholds.find(std::string(info.name));
-    return chosen == policy.thresholds.end() ? info.standard : chosen->second;
+    if (chosen != policy.thresholds.end())
+        return chosen->second;
+    return policy.strict && threshold == Threshold::SlowWarning ? strictShare : info.standard;
 }
 
 std::vector<std::string> thresholdNames()

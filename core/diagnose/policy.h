@@ -111,6 +111,16 @@ enum class Rule {
     BondMember,
     HcaBusy,
     RightAdapter,
+    FleetSlowPair,
+    FleetSlowPort,
+    FleetPort,
+    FleetLink,
+    FleetVersion,
+    FleetSlowGpu,
+    FleetMissingDevice,
+    NvlsOff,
+    RunSettings,
+    PeerRoutes,
     XgmiPorts,
     NoXgmi,
     PortSignal,
@@ -329,6 +339,26 @@ constexpr const char* spellingOf(Rule value)
         return "no-xgmi";
     case Rule::XgmiPorts:
         return "xgmi-ports";
+    case Rule::PeerRoutes:
+        return "peer-routes";
+    case Rule::RunSettings:
+        return "run-settings";
+    case Rule::NvlsOff:
+        return "nvls-off";
+    case Rule::FleetMissingDevice:
+        return "fleet-missing-device";
+    case Rule::FleetSlowGpu:
+        return "fleet-slow-gpu";
+    case Rule::FleetVersion:
+        return "fleet-version";
+    case Rule::FleetLink:
+        return "fleet-link";
+    case Rule::FleetPort:
+        return "fleet-port";
+    case Rule::FleetSlowPort:
+        return "fleet-slow-port";
+    case Rule::FleetSlowPair:
+        return "fleet-slow-pair";
     case Rule::RightAdapter:
         return "right-adapter";
     }
@@ -347,6 +377,9 @@ enum class Threshold {
     ErrorGrowth,
     MemlockMebibytes,
 };
+
+/// What Policy::strict holds rates to.
+inline constexpr double strictShare = 0.9;
 
 struct ThresholdInfo {
     std::string_view name;

@@ -29,7 +29,7 @@ Explanation explainSlowPaths(const Inquiry& inquiry, const PathSurvey& survey)
     std::vector<const Path*> slow;
     std::vector<SlowPath> paths;
     for (const Path& path : survey.paths) {
-        if (!path.slow() || path.test().contended)
+        if (!path.slow() || wasHindered(path.test()))
             continue;
         const auto& expected = path.reading->expected;
         slow.push_back(&path);

@@ -58,6 +58,18 @@ std::string modelsOn(const Machine& machine, const Path& path)
     return join(models, "|");
 }
 
+/// A slow link is slow in every sample. Other work on the host leaves gaps, in which a sample runs at full rate.
+void clearByBurst(Path& path)
+{
+    const auto peak = path.test().facts.get(fact::peakRate);
+    const auto& expected = path.reading->expected;
+    const Rate full = expected ? expected->typical : path.reference;
+    if (peak && (path.slow() || path.rate() < full * healthyShare) && *peak >= full.gbPerSecond() * nearExpectation) {
+        path.burst = Rate::fromGbPerSecond(*peak);
+        path.severity = Severity::Note;
+    }
+}
+
 /// Paths that should run alike.
 class Siblings {
 public:
@@ -92,6 +104,7 @@ class PathJudge {
 public:
     explicit PathJudge(const Inquiry& inquiry)
         : m_virtual(inquiry.isVirtual()),
+          m_strict(inquiry.snapshot.policy.strict),
           m_imported(inquiry.machine.origin == MachineOrigin::Imported),
           m_warning(inquiry.threshold(Threshold::SlowWarning)),
           m_fault(inquiry.threshold(Threshold::SlowFault)),
@@ -108,8 +121,10 @@ public:
         const bool certain = !expected->assumed && !path.loose && !m_virtual && isLocal(path.test());
         // A pasted rate with nothing about its slot is as likely as not from a cloud.
         const bool mayBeGuest = m_virtual || (m_imported && expected->assumed);
-        path.severity = severityOf(path.rate() / (expected->low / healthyShare * (mayBeGuest ? guestAllowance : 1)),
-                                   m_warning, certain);
+        const Rate full = m_strict && !path.loose ? expected->typical
+                                                  : expected->low / healthyShare * (mayBeGuest ? guestAllowance : 1);
+        path.least = full * std::max(m_warning, m_fault);
+        path.severity = severityOf(path.rate() / full, m_warning, certain);
     }
 
     void againstSiblings(Path& path, std::optional<Rate> healthy, double allowance) const
@@ -118,12 +133,13 @@ public:
             return;
         const auto& expected = path.reading->expected;
         const bool certain = (expected || isHostCopy(path.test().test)) && isLocal(path.test());
-        Severity severity = severityOf(
-            path.rate() / (*healthy * allowance * (m_virtual ? guestAllowance : 1) * (path.loose ? looseAllowance : 1)),
-            m_siblingWarning, certain);
+        const Rate full = *healthy * allowance * (m_virtual ? guestAllowance : 1) * (path.loose ? looseAllowance : 1);
+        Severity severity = severityOf(path.rate() / full, m_siblingWarning, certain);
         // Siblings that do unusually well do not make this one slow.
-        if (expected && path.rate() >= expected->typical * std::max(nearExpectation, m_siblingWarning))
+        const Rate enough = expected ? expected->typical * std::max(nearExpectation, m_siblingWarning) : *healthy;
+        if (path.rate() >= enough)
             severity = Severity::Note;
+        path.least = std::max(path.least, std::min(full * m_siblingWarning, enough));
         const bool asGrave = severity == path.severity && path.slow() && !path.bySiblings && *healthy >= expected->low;
         if (severity > path.severity || asGrave || path.reference == Rate()) {
             path.reference = *healthy;
@@ -141,6 +157,7 @@ private:
     }
 
     bool m_virtual;
+    bool m_strict;
     bool m_imported;
     double m_warning;
     double m_fault;
@@ -178,6 +195,7 @@ void judgePaths(const Inquiry& inquiry, std::vector<Path>& paths)
         judge.againstSiblings(path, sameModels->healthyRate(), inSoftware ? softwareAllowance : 1);
         judge.againstSiblings(path, anyModels->healthyRate(),
                               path.reading->expected ? otherModelAllowance : unknownModelAllowance);
+        clearByBurst(path);
     }
 }
 

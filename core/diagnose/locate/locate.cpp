@@ -14,38 +14,6 @@ constexpr std::size_t mostPathsShown = 3;
 constexpr double mildDip = 0.65;
 /// The other figure must be this near its reference to vouch for the same ends.
 constexpr double clearlyNormal = 0.92;
-/// Under this share of the card's best, the slot would have to be a step narrower or older.
-constexpr double aModeLower = 0.62;
-
-std::vector<NodeId> devicesOn(const Inquiry& inquiry, const std::vector<const Path*>& paths)
-{
-    std::vector<NodeId> devices;
-    for (const Path* path : paths) {
-        for (const NodeId& id : devicesOf(path->test())) {
-            const Node* node = inquiry.machine.findNode(id);
-            if (node && node->kind != NodeKind::Numa)
-                appendOnce(devices, id);
-        }
-    }
-    return devices;
-}
-
-Finding& reportPaths(Inquiry& inquiry, Rule rule, Severity severity, std::string summary,
-                     std::vector<const Path*> paths)
-{
-    Finding& finding = inquiry.report(rule, severity, asSentence(std::move(summary)), devicesOn(inquiry, paths));
-    std::ranges::stable_sort(paths, {}, &Path::share);
-    for (const Path* path : paths) {
-        if (rule != Rule::SpeedClasses)
-            finding.measurements.push_back(path->test().id);
-        if (finding.evidence.size() < mostPathsShown) {
-            finding.evidence.push_back(
-                asSentence(fmt::format("{}: {} against {}", describe(inquiry.machine, path->test()),
-                                       toString(path->rate()), toString(path->reference))));
-        }
-    }
-    return finding;
-}
 
 /// Whether one mildly low figure stands alone, with the same ends at their normal rate in another.
 bool isOneOff(const PathSurvey& survey, const std::vector<const Path*>& slow)
@@ -119,85 +87,44 @@ void reportUnexplained(Inquiry& inquiry, const PathSurvey& survey, const std::ve
     }
 }
 
-void reportContended(Inquiry& inquiry, const PathSurvey& survey)
-{
-    std::vector<const Path*> paths;
-    std::vector<std::string> others;
-    for (const Path& path : survey.paths) {
-        if (!path.slow() || !path.test().contended)
-            continue;
-        paths.push_back(&path);
-        if (const auto other = path.test().facts.get(fact::contendedBy))
-            appendOnce(others, *other);
-    }
-    if (paths.empty())
-        return;
-    Finding& finding = reportPaths(
-        inquiry, Rule::Contended, Severity::Note,
-        fmt::format("{} measured low while {} shared the route, so the links cannot be judged",
-                    inquiry.names(devicesOn(inquiry, paths)), others.empty() ? "other traffic" : joinProse(others)),
-        paths);
-    finding.next = {"Check again when the machine is idle."};
-    inquiry.obstruct(finding.summary);
-}
+} // namespace
 
-/// Says what a host rate corresponds to, where the slot is unknown and the rate is all there is to go by.
-void reportUnknownSlots(Inquiry& inquiry, const PathSurvey& survey)
+std::vector<NodeId> devicesOn(const Inquiry& inquiry, const std::vector<const Path*>& paths)
 {
-    std::vector<const Path*> paths;
-    std::vector<Rate> rates;
-    int newest = 0;
-    for (const Path& path : survey.paths) {
-        const auto& expected = path.reading->expected;
-        const Node* gpu = inquiry.machine.findNode(path.test().to);
-        if (path.test().test != TestKind::HostToDevice || path.slow() || path.loose || !gpu
-            || inquiry.hasAlarm(gpu->id))
-            continue;
-        if (expected ? expected->assumed && path.rate() < expected->typical * aModeLower
-                     : inquiry.machine.origin == MachineOrigin::Imported) {
-            paths.push_back(&path);
-            rates.push_back(path.rate());
-            const DeviceModel* model = modelOf(*gpu);
-            newest = std::max(newest, model ? model->pcie.generation.value_or(5) : 5);
+    std::vector<NodeId> devices;
+    for (const Path* path : paths) {
+        for (const NodeId& id : devicesOf(path->test())) {
+            const Node* node = inquiry.machine.findNode(id);
+            if (node && node->kind != NodeKind::Numa)
+                appendOnce(devices, id);
         }
     }
-    std::vector<std::string> modes;
-    for (const PcieMode& mode : paths.empty() ? std::vector<PcieMode>() : modesCarrying(upperMedian(rates), newest))
-        modes.push_back(toString(mode));
-    if (modes.empty())
-        return;
-    inquiry
-        .report(Rule::UnknownSlot, Severity::Note,
-                fmt::format("{} from the host is what {} carries, and is normal if the slots are such.",
-                            toString(upperMedian(rates)), joinProse(modes, "or")),
-                devicesOn(inquiry, paths))
-        .next
-        = {"$ sudo lspci -vvv | lanemap check local -"};
-    inquiry.clue = inquiry.findings.back().summary;
+    return devices;
 }
 
-/// Siblings that agree may all be slow. No data-centre GPU of the last decade is this slow in its proper slot.
-void doubtLowRates(Inquiry& inquiry, const PathSurvey& survey)
+Finding& reportPaths(Inquiry& inquiry, Rule rule, Severity severity, std::string summary,
+                     std::vector<const Path*> paths)
 {
-    constexpr Rate low = Rate::fromGbPerSecond(4);
-    const auto isLowGuess = [&](const Path& path) {
-        return !path.reading->expected && !path.slow() && !isRdma(path.test().test) && path.rate() < low;
-    };
-    if (survey.paths.empty() || inquiry.machine.origin != MachineOrigin::Imported
-        || !std::ranges::all_of(survey.paths, isLowGuess))
-        return;
-    inquiry.obstruct(
-        fmt::format("No rate stands out, but all are low (at most {}), and nothing here says what they should be.",
-                    toString(std::ranges::max(survey.paths, {}, &Path::rate).rate())));
+    Finding& finding = inquiry.report(rule, severity, asSentence(std::move(summary)), devicesOn(inquiry, paths));
+    std::ranges::stable_sort(paths, {}, &Path::share);
+    for (const Path* path : paths) {
+        if (rule != Rule::SpeedClasses)
+            finding.measurements.push_back(path->test().id);
+        if (finding.evidence.size() < mostPathsShown) {
+            finding.evidence.push_back(
+                asSentence(fmt::format("{}: {} against {}", describe(inquiry.machine, path->test()),
+                                       toString(path->rate()), toString(path->reference))));
+        }
+    }
+    return finding;
 }
-
-} // namespace
 
 void locateSlowLinks(Inquiry& inquiry)
 {
     const PathSurvey survey = surveyPaths(inquiry);
     inquiry.judgedRates += static_cast<std::size_t>(
-        std::ranges::count_if(survey.paths, [](const Path& path) { return path.reference > Rate(); }));
+        std::ranges::count_if(survey.paths, [](const Path& path) { return path.reading->expected.has_value(); }));
+    recordProof(inquiry, survey);
 
     Explanation explanation = explainSlowPaths(inquiry, survey);
     std::vector<const Path*> dips;
@@ -208,12 +135,12 @@ void locateSlowLinks(Inquiry& inquiry)
             std::ranges::copy(blame.paths, std::back_inserter(dip ? dips : explanation.unexplained));
         return doubtful;
     });
-    for (const SlowLinks& slow : groupBlames(inquiry, std::move(explanation.blames)))
+    for (const SlowLinks& slow : groupBlames(inquiry, std::move(explanation.blames))) {
+        recordBlame(inquiry, slow);
         reportSlowLinks(inquiry, slow);
+    }
     reportUnexplained(inquiry, survey, explanation.unexplained, std::move(dips));
-    reportContended(inquiry, survey);
-    reportUnknownSlots(inquiry, survey);
-    doubtLowRates(inquiry, survey);
+    reportLowRates(inquiry, survey);
 }
 
 } // namespace lanemap

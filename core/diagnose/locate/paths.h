@@ -31,6 +31,8 @@ struct Path {
     bool bySiblings = false; ///< the reference is what like paths reach, rather than the expected rate
     bool loose = false;      ///< more than the links decides its rate
     Severity severity = Severity::Note;
+    Rate least;                ///< the lowest rate that would raise no alarm
+    std::optional<Rate> burst; ///< it was held back, but a short sample at this rate clears its links
 
     const Measurement& test() const { return *reading->measurement; }
     Rate rate() const { return reading->rate; }
@@ -47,6 +49,16 @@ struct PathSurvey {
 PathSurvey surveyPaths(const Inquiry& inquiry);
 /// Sets each path's reference and severity.
 void judgePaths(const Inquiry& inquiry, std::vector<Path>& paths);
+
+/// Writes into the inquiry's evidence what each path was held against, and what it proves of its links.
+void recordProof(Inquiry& inquiry, const PathSurvey& survey);
+/// Tells of the rates that are low and yet blame no link, and what they wait on.
+void reportLowRates(Inquiry& inquiry, const PathSurvey& survey);
+/// A finding about these paths, with the slowest as its evidence.
+Finding& reportPaths(Inquiry& inquiry, Rule rule, Severity severity, std::string summary,
+                     std::vector<const Path*> paths);
+/// Their GPUs and HCAs.
+std::vector<NodeId> devicesOn(const Inquiry& inquiry, const std::vector<const Path*>& paths);
 
 /// Parts that no measurement tells apart, with the slow paths that they explain.
 struct Blame {
@@ -74,6 +86,7 @@ struct SlowLinks {
 };
 
 std::vector<SlowLinks> groupBlames(const Inquiry& inquiry, std::vector<Blame> blames);
+void recordBlame(Inquiry& inquiry, const SlowLinks& slow);
 /// Words the finding.
 void reportSlowLinks(Inquiry& inquiry, const SlowLinks& slow);
 std::vector<const Link*> linksOf(const Machine& machine, const Blame& blame);

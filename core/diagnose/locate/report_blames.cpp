@@ -123,6 +123,11 @@ private:
                 "Expected: {} ({}){}.", toString(expected->typical), expected->basis,
                 expected->assumed && !m_slow.lead->bySiblings ? ", if no slot on the way is narrower by design" : ""));
         }
+        const NodeId& gpu = m_slow.lead->test().to;
+        if (const NodeId& memory = m_slow.lead->test().from; m_slow.lead->test().test == TestKind::HostToDevice
+            && machine().origin == MachineOrigin::Imported && !memory.empty() && memory == nearestNuma(machine(), gpu))
+            finding.evidence.push_back(fmt::format("The NUMA binding was right: {} is the nearest to {}.",
+                                                   m_inquiry.name(memory), m_inquiry.name(gpu)));
         if (!first.seen && first.parts.size() > 1 && m_slow.blames.size() == 1)
             finding.evidence.emplace_back("No measurement so far tells the suspects apart: every slow path crosses "
                                           "them all, and no fast one any.");

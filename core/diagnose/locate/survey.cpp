@@ -60,7 +60,7 @@ public:
         judgePaths(m_inquiry, m_survey.paths);
         for (const Path& path : m_survey.paths) {
             for (const Crossing& crossing : path.crossings)
-                prove(crossing, path.rate(), !path.slow());
+                prove(crossing, path.burst.value_or(path.rate()), !path.slow());
         }
         proveByJointLoad();
         proveMemory();

@@ -8,16 +8,18 @@ namespace {
 struct LineRate {
     const char* name;
     double gigabits;
+    std::optional<LinkLayer> layer{}; ///< unset where both have this rate
 };
-constexpr std::array<LineRate, 9> lineRates{{{"10G Ethernet", 10},
-                                             {"25G Ethernet", 25},
-                                             {"QDR InfiniBand", 32},
-                                             {"40G Ethernet", 40},
-                                             {"FDR InfiniBand", 54.5},
-                                             {"a 100G port", 100},
-                                             {"a 200G port", 200},
-                                             {"a 400G port", 400},
-                                             {"an 800G port", 800}}};
+constexpr std::array<LineRate, 10> lineRates{{{"10G Ethernet", 10, LinkLayer::Ethernet},
+                                              {"25G Ethernet", 25, LinkLayer::Ethernet},
+                                              {"QDR InfiniBand", 32, LinkLayer::InfiniBand},
+                                              {"40G Ethernet", 40, LinkLayer::Ethernet},
+                                              {"50G Ethernet", 50, LinkLayer::Ethernet},
+                                              {"FDR InfiniBand", 54.5, LinkLayer::InfiniBand},
+                                              {"a 100G port", 100},
+                                              {"a 200G port", 200},
+                                              {"a 400G port", 400},
+                                              {"an 800G port", 800}}};
 
 std::string carriedBy(Rate rate, int newestGeneration)
 {
@@ -57,7 +59,6 @@ void loneHostCopies(Inquiry& inquiry)
     }
     if (runs.size() < 2)
         return;
-    inquiry.judgedRates += runs.size();
     Finding* finding = nullptr;
     std::vector<Rate> rates;
     for (const auto& [run, reading] : runs) {
@@ -95,8 +96,13 @@ void loneNetworkRates(Inquiry& inquiry)
     if (!best || inquiry.machine.origin != MachineOrigin::Imported || best->rate.gigabits() > lineRates.back().gigabits)
         return;
     const double gigabits = best->rate.gigabits();
-    const auto* line = std::ranges::find_if(
-        lineRates, [&](const LineRate& rate) { return gigabits > rate.gigabits * 0.88 && gigabits <= rate.gigabits; });
+    constexpr double lessHeaders = 0.88;
+    const std::string named = toLower(best->measurement->facts.get(fact::linkLayer).value_or(""));
+    const auto layer = named == "ib" ? LinkLayer::InfiniBand : parseEnum<LinkLayer>(named);
+    const auto* line = std::ranges::find_if(lineRates, [&](const LineRate& rate) {
+        return gigabits > rate.gigabits * lessHeaders && gigabits <= rate.gigabits
+            && (!rate.layer || !layer || rate.layer == layer);
+    });
     const std::string summary = line == lineRates.end()
         ? fmt::format("The best rate, {} Gb/s, is not the line rate of any common port: if the data crossed one, "
                       "something else limits it.",

@@ -30,6 +30,10 @@ public:
     {
         const bool narrow = m_mode.width > 0 && m_mode.width < m_design.width;
         const bool slow = m_mode.generation && m_mode.generation < m_design.generation;
+        if (narrow && carriedMoreThanItReads() && !mayShedLanes())
+            return LinkRemark{Rule::ReadingsDisagree, Severity::Warning,
+                              fmt::format("x{} instead of x{}, though a run got more than that carries", *m_mode.width,
+                                          *m_design.width)};
         if ((narrow || slow) && carriedMoreThanItReads())
             return LinkRemark{
                 Rule::IdleLink, Severity::Note,
@@ -47,6 +51,21 @@ public:
                               fmt::format("x{}, the width of the slot, where the card could use x{}", *m_design.width,
                                           *m_most.width)};
         }
+        if (m_device.kind == NodeKind::Gpu && m_mode.width > 0 && twinDoesBetter(&PcieMode::width))
+            return LinkRemark{
+                Rule::UnevenTwins, Severity::Warning,
+                fmt::format("x{}, the most that the slot offers, where a GPU of the same model has more lanes",
+                            *m_mode.width)};
+        if (m_link.facts.holds(FactKey<bool>{"width_downgraded"}) && !m_most.width)
+            return LinkRemark{
+                Rule::NarrowLink, Severity::Warning,
+                fmt::format("x{}, which lspci marks as narrower than the card: the slot has no more lanes, "
+                            "or some are lost",
+                            *m_mode.width)};
+        if (m_device.kind == NodeKind::Gpu && twinIsOfferedNewer())
+            return LinkRemark{Rule::UnevenTwins, Severity::Warning,
+                              fmt::format("Gen{} at most, where a GPU of the same model has a newer generation",
+                                          *m_design.generation)};
         if (slow)
             return LinkRemark{Rule::IdleLink, Severity::Note,
                               fmt::format("{}, as an idle GPU's link does to save power", toString(m_mode))};
@@ -78,6 +97,25 @@ private:
             && !m_inquiry.modeUnderLoad(m_link);
     }
 
+    /// Radeons and consumer cards may power lanes down. A link that Lanemap itself then drove is beyond doubt.
+    bool mayShedLanes() const
+    {
+        return m_inquiry.machine.origin != MachineOrigin::Imported || m_device.vendor == GpuVendor::Amd
+            || formOf(m_device) == GpuForm::Consumer;
+    }
+
+    bool twinIsOfferedNewer() const
+    {
+        return m_design.generation && std::ranges::any_of(m_inquiry.gpus, [&](const Node* other) {
+                   const Link* link = m_inquiry.machine.uplink(other->id);
+                   return link && isTwin(*other) && link->maxB.generation
+                       && m_inquiry.rates.design(*link).mode.generation > m_design.generation
+                       && m_inquiry.rates.design(*link).slotGenerationKnown;
+               });
+    }
+
+    bool isTwin(const Node& other) const { return other.pciId == m_device.pciId && other.model == m_device.model; }
+
     bool carriedMoreThanItReads() const
     {
         const auto nominal = nominalRate(m_mode);
@@ -97,8 +135,7 @@ private:
     {
         return std::ranges::any_of(m_inquiry.machine.nodesOf(m_device.kind), [&](const Node* other) {
             const Link* link = m_inquiry.machine.uplink(other->id);
-            return link && other->pciId == m_device.pciId && other->model == m_device.model
-                && m_inquiry.modeOf(*link).*figure > m_mode.*figure;
+            return link && isTwin(*other) && m_inquiry.modeOf(*link).*figure > m_mode.*figure;
         });
     }
 
@@ -151,6 +188,7 @@ void explainIdleLinks(Inquiry& inquiry, const std::vector<const Link*>& links)
     const auto unmeasured = [&](const Link* link) { return inquiry.fastestOver(*link) == Rate(); };
     if (std::ranges::any_of(links, unmeasured)) {
         inquiry.leaveUnchecked("whether the idle links speed up under load", "$ lanemap check");
+        inquiry.caveats.emplace_back("an idle link shows its speed only under load");
         inquiry.clue = "A low PCIe generation is normal while a GPU is idle; only a reading under load can tell.";
     } else {
         inquiry.reassurance = "the links read slow only while idle, and carry their normal rate under load.";
@@ -174,10 +212,14 @@ void pcieLinks(Inquiry& inquiry)
         if (const Node& device = inquiry.machine.node(link.b);
             device.kind == NodeKind::Gpu && formOf(device) == GpuForm::Superchip)
             continue;
-        if (deviceMaximum(inquiry.machine, link).width)
-            ++inquiry.judgedStates;
-        if (const auto remark = PcieLinkJudge(inquiry, link).remark())
+        const auto remark = PcieLinkJudge(inquiry, link).remark();
+        if (remark)
             remarks[*remark].push_back(&link);
+        if (!deviceMaximum(inquiry.machine, link).width)
+            continue;
+        ++inquiry.judgedStates;
+        if (!remark || remark->severity == Severity::Note)
+            inquiry.readsWell(link);
     }
     for (const auto& [remark, links] : remarks) {
         reportLinks(inquiry, remark, links);

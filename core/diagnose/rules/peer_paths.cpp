@@ -164,8 +164,7 @@ void peerAccess(Inquiry& inquiry)
     for (const PairFacts& pair : machine.pairs) {
         const Node* first = machine.findNode(pair.a);
         const Node* second = machine.findNode(pair.b);
-        if (pair.peerAccess != false || !first || !second || first == second || inquiry.hasAlarm(pair.a)
-            || inquiry.hasAlarm(pair.b))
+        if (pair.peerAccess != false || !first || !second || first == second)
             continue;
         const PathClass distance = pathDistance(machine, pair.a, pair.b).pathClass;
         std::pair<Severity, std::string_view> cause{Severity::Note, "the driver does not offer it on this platform"};
@@ -181,6 +180,9 @@ void peerAccess(Inquiry& inquiry)
             cause = {Severity::Warning, "yet they are wired to each other"};
         else if (distance <= PathClass::Pxb && modelOf(*first))
             cause = {Severity::Warning, "yet they share a PCIe switch"};
+        // It may follow from what an earlier rule found, and is then said without a second alarm.
+        if (inquiry.hasAlarm(pair.a) || inquiry.hasAlarm(pair.b))
+            cause.first = Severity::Note;
         byCause[cause].insert({pair.a, pair.b});
     }
     for (const auto& [cause, set] : byCause) {
@@ -198,8 +200,7 @@ void peerAccess(Inquiry& inquiry)
 
 void peerAgainstHost(Inquiry& inquiry)
 {
-    const auto cellOf
-        = [](const Measurement& test) { return std::tuple(test.from, test.to, test.duplex, test.source.file); };
+    const auto cellOf = [](const Measurement& test) { return std::tuple(test.from, test.to, test.duplex); };
     const auto isPlainPeerCopy = [](const Reading& reading) {
         const Measurement& test = *reading.measurement;
         return test.test == TestKind::PeerToPeer && test.load == Load::Alone && reading.large && !test.contended
@@ -208,7 +209,8 @@ void peerAgainstHost(Inquiry& inquiry)
     std::map<decltype(cellOf({})), Rate> throughHost;
     for (const Reading& reading : inquiry.readings) {
         if (reading.measurement->peerAccess == false && isPlainPeerCopy(reading))
-            throughHost[cellOf(*reading.measurement)] = reading.rate;
+            throughHost[cellOf(*reading.measurement)]
+                = std::max(throughHost[cellOf(*reading.measurement)], reading.rate);
     }
     std::vector<NodeId> gpus;
     std::vector<Rate> direct;
@@ -216,7 +218,7 @@ void peerAgainstHost(Inquiry& inquiry)
     std::vector<MeasurementId> measurements;
     for (const Reading& reading : inquiry.readings) {
         const Measurement& test = *reading.measurement;
-        if (throughHost.empty() || test.peerAccess != true || !isPlainPeerCopy(reading))
+        if (throughHost.empty() || test.peerAccess == false || !isPlainPeerCopy(reading))
             continue;
         const auto other = throughHost.find(cellOf(test));
         if (other == throughHost.end() || reading.rate >= other->second * inquiry.threshold(Threshold::PeerAgainstHost))
@@ -236,6 +238,39 @@ void peerAgainstHost(Inquiry& inquiry)
     finding.measurements = measurements;
     finding.next = {"The usual causes are ACS and the IOMMU. Meanwhile NCCL_P2P_DISABLE=1 avoids these paths.",
                     "$ sudo lspci -vvv | lanemap check local -"};
+}
+
+void peerRoutes(Inquiry& inquiry)
+{
+    const Machine& machine = inquiry.machine;
+    const auto isPlainCard = [&](const Node* gpu) {
+        return formOf(*gpu) == GpuForm::Card && gpu->pci && fabricLinksOf(machine, gpu->id).empty();
+    };
+    if (machine.origin != MachineOrigin::Imported || inquiry.gpus.size() < 2 || !inquiry.readings.empty()
+        || !machine.pairs.empty() || inquiry.isVirtual() || !std::ranges::all_of(inquiry.gpus, isPlainCard))
+        return;
+    std::map<NodeId, std::vector<NodeId>> byRoot;
+    for (const Node* gpu : inquiry.gpus) {
+        const Node* root = ancestorOf(machine, gpu->id, NodeKind::HostBridge);
+        byRoot[root && !root->placeholder ? root->id : NodeId()].push_back(gpu->id);
+    }
+    std::vector<std::string> groups;
+    for (const auto& [root, gpus] : byRoot) {
+        if (!root.empty() && gpus.size() > 1)
+            groups.push_back(inquiry.names(gpus));
+    }
+    const bool unplaced = byRoot.contains(NodeId());
+    const std::string where = !groups.empty() ? "can work among " + join(groups, ", and among ")
+        : unplaced ? "can work among GPUs under one root complex, though this text does not show which those are"
+                   : "would cross root complexes for every pair here";
+    const bool crossing = unplaced || byRoot.size() > 1;
+    Finding& finding
+        = inquiry.report(Rule::PeerRoutes, Severity::Note,
+                         fmt::format("Peer copies {}; a PCIe switch on the way does no harm{}.", where,
+                                     crossing ? ", but between root complexes they can be slow or hang" : ""));
+    finding.next = {"The driver has the last word:", commandStep("nvidia-smi topo -p2p r")};
+    if (inquiry.clue.empty())
+        inquiry.clue = finding.summary + " Nothing here says how fast the links run.";
 }
 
 } // namespace lanemap::rules

@@ -35,6 +35,7 @@ void acsRedirect(Inquiry& inquiry);
 void iommu(Inquiry& inquiry);
 void peerAccess(Inquiry& inquiry);
 void peerAgainstHost(Inquiry& inquiry);
+void peerRoutes(Inquiry& inquiry);
 
 // adapters.cpp
 void distantAdapters(Inquiry& inquiry);
@@ -60,7 +61,19 @@ void baseline(Inquiry& inquiry);
 void standingErrors(Inquiry& inquiry);
 void grownErrors(Inquiry& inquiry);
 
-// sweeps.cpp, shared_load.cpp
+// disagreements.cpp
+void disputedStates(Inquiry& inquiry);
+void unevenRuns(Inquiry& inquiry);
+/// Adds to the earlier alarms the setting in which their run differs from the others.
+void runSettings(Inquiry& inquiry);
+
+// implausible.cpp
+void impossibleRates(Inquiry& inquiry);
+void crawlingPeers(Inquiry& inquiry);
+void unevenDirections(Inquiry& inquiry);
+void unreadComplaints(Inquiry& inquiry);
+
+// sweeps.cpp, collectives.cpp, shared_load.cpp
 void sweeps(Inquiry& inquiry);
 void collectives(Inquiry& inquiry);
 void slowTogether(Inquiry& inquiry);

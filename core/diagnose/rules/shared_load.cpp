@@ -5,49 +5,6 @@
 namespace lanemap::rules {
 namespace {
 
-void judgeTransport(Inquiry& inquiry, const Measurement& test)
-{
-    const auto transport = test.facts.get(fact::transport);
-    if (test.facts.get(fact::hosts) <= 1 || (transport != "Socket" && transport != "IB"))
-        return;
-    const bool sockets = transport == "Socket";
-    const std::string summary = sockets
-        ? "NCCL crosses the network over TCP sockets, without RDMA, which is many times slower."
-        : "NCCL crosses the network without GPUDirect RDMA, so every byte is staged in host memory.";
-    if (std::ranges::count(inquiry.findings, summary, &Finding::summary) > 0)
-        return;
-    Finding& finding = inquiry.report(Rule::SlowTransport, Severity::Warning, summary);
-    finding.measurements = {test.id};
-    finding.next = {
-        sockets ? "Check that the fabric's NCCL plug-in or libibverbs is present where the job runs, and that "
-                  "NCCL_IB_DISABLE is unset."
-                : "NCCL does so when the HCA is far from the GPU, or when GPUDirect is not installed. On each machine:",
-        sockets ? "$ ibv_devices" : "$ lanemap check; lanemap advise"};
-}
-
-void judgeCollective(Inquiry& inquiry, const Reading& best)
-{
-    const Measurement& test = *best.measurement;
-    if (!best.large || !best.expected || test.contended)
-        return;
-    ++inquiry.judgedRates;
-    const bool explained
-        = std::ranges::any_of(test.participants, [&](const NodeId& id) { return inquiry.hasAlarm(id); });
-    if (explained || best.rate >= best.expected->low / healthyShare * inquiry.threshold(Threshold::SlowWarning))
-        return;
-    Finding& finding
-        = inquiry.report(Rule::SlowCollective, Severity::Warning,
-                         asSentence(fmt::format("{} over {} reaches a bus bandwidth of {}, where {} is expected",
-                                                testTitle(test.test), inquiry.names(test.participants),
-                                                toString(best.rate), toString(best.expected->typical))),
-                         test.participants);
-    finding.measurements = {test.id};
-    finding.evidence = {asSentence("Expected from " + best.expected->basis)};
-    finding.next = {"One slow link holds the whole ring back. Measure each; if all are well, look at NCCL's settings "
-                    "with NCCL_DEBUG=INFO.",
-                    "$ lanemap check --full"};
-}
-
 /// Then the company is not the cause.
 bool isAsSlowAlone(const Inquiry& inquiry, const Reading& together)
 {
@@ -63,37 +20,6 @@ bool isAsSlowAlone(const Inquiry& inquiry, const Reading& together)
 
 } // namespace
 
-void collectives(Inquiry& inquiry)
-{
-    std::map<std::string, const Reading*> fastest;
-    std::vector<MeasurementId> alone;
-    for (const Measurement& test : inquiry.snapshot.measurements) {
-        if (isCollective(test.test) && test.status == Status::Ok
-            && test.facts.get(fact::ranks).value_or(std::ssize(test.participants)) == 1)
-            alone.push_back(test.id);
-    }
-    for (const Reading& reading : inquiry.readings) {
-        const Measurement& test = *reading.measurement;
-        if (!isCollective(test.test) || test.facts.get(fact::ranks).value_or(std::ssize(test.participants)) == 1)
-            continue;
-        const Reading*& best = fastest[seriesKey(test)];
-        if (!best || std::pair(reading.large, reading.rate) > std::pair(best->large, best->rate))
-            best = &reading;
-    }
-    for (const auto& [key, best] : fastest) {
-        judgeTransport(inquiry, *best->measurement);
-        judgeCollective(inquiry, *best);
-    }
-    if (!alone.empty()) {
-        inquiry
-            .report(Rule::OneGpuCollective, Severity::Note,
-                    "A collective on one GPU crosses no link: its rate is that of the GPU's own memory, and cannot be "
-                    "compared with a run on several.")
-            .measurements
-            = alone;
-    }
-}
-
 void slowTogether(Inquiry& inquiry)
 {
     std::vector<NodeId> gpus;
@@ -102,7 +28,7 @@ void slowTogether(Inquiry& inquiry)
     std::vector<const Measurement*> tests;
     for (const Reading& reading : inquiry.readings) {
         const Measurement& test = *reading.measurement;
-        if (test.load == Load::Alone || !reading.large || !reading.expected || test.contended)
+        if (test.load == Load::Alone || !reading.large || !reading.expected || wasHindered(test))
             continue;
         if (reading.rate >= reading.expected->low / healthyShare * inquiry.threshold(Threshold::TogetherWarning))
             continue;
@@ -147,7 +73,7 @@ void hostMemory(Inquiry& inquiry)
     for (const Reading& reading : inquiry.readings) {
         const Measurement& test = *reading.measurement;
         if (test.test == TestKind::Memory && !test.from.empty() && test.from == test.to && !test.sweep
-            && !test.contended)
+            && !wasHindered(test))
             byThreads[test.facts.get(fact::threads)][test.from] = &reading;
     }
     for (const auto& [threads, nodes] : byThreads) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "compare/outliers.h"
+#include "diagnose/twins/outliers.h"
 
 #include "diagnose/phrases.h"
 
@@ -57,7 +57,7 @@ public:
                     gone.push_back(labelOf(usual, m_list));
             }
             flagNode(*node,
-                     {.rule = "fleet-missing-device",
+                     {.rule = spellingOf(Rule::FleetMissingDevice),
                       .severity = node->allDevicesListed ? Severity::Fault : Severity::Warning,
                       .summary = fmt::format("It has {}, and its twins {}{}.",
                                              countOf(devices.size(), m_list == &NodeSummary::gpus ? "GPU" : "HCA"),
@@ -155,7 +155,7 @@ void flagSlowGpus(const FleetGroup& group, NodeSummary& node)
             const double share = median && median->method == figure->method ? figure->rate / median->rate : 1;
             if (share < fleetWarningShare) {
                 flagNode(node,
-                         {.rule = "fleet-slow-gpu",
+                         {.rule = spellingOf(Rule::FleetSlowGpu),
                           .severity = share < fleetFaultShare ? Severity::Fault : Severity::Warning,
                           .summary = fmt::format("{} gets {} of its twins' rate ({}: {} against {}).",
                                                  labelOf(gpu, &NodeSummary::gpus), shareInWords(share), nameOf(metric),
@@ -195,7 +195,7 @@ void noteVersions(const FleetGroup& group, std::vector<NodeSummary>& nodes)
         for (const auto& [name, version] : versionsOf(nodes[index])) {
             if (version != usual[name])
                 flagNode(nodes[index],
-                         {.rule = "fleet-version",
+                         {.rule = spellingOf(Rule::FleetVersion),
                           .summary = fmt::format("Its {} is {}, and most twins' {}.", name, version, usual[name])});
         }
     }
@@ -240,17 +240,20 @@ void findOutliers(FleetGroup& group, std::vector<NodeSummary>& nodes)
     for (const DeviceTable* table : {&gpus, &hcas}) {
         table->flagMissing();
         table->flagLesser(
-            "fleet-link", "PCIe lanes", [](const DeviceSummary& device) { return device.link.width; }, number);
+            spellingOf(Rule::FleetLink), "PCIe lanes", [](const DeviceSummary& device) { return device.link.width; },
+            number);
         table->flagLesser(
-            "fleet-link", "PCIe", [](const DeviceSummary& device) { return device.link.generation; },
+            spellingOf(Rule::FleetLink), "PCIe", [](const DeviceSummary& device) { return device.link.generation; },
             [](int value) { return fmt::format("Gen{}", value); });
     }
     gpus.flagLesser(
-        "fleet-link", "NVLinks or xGMI links up", [](const DeviceSummary& device) { return device.fabricLinks; },
-        number);
-    hcas.flagLesser("fleet-port", "ports up", [](const DeviceSummary& device) { return device.activePorts; }, number);
+        spellingOf(Rule::FleetLink), "NVLinks or xGMI links up",
+        [](const DeviceSummary& device) { return device.fabricLinks; }, number);
     hcas.flagLesser(
-        "fleet-port", "Gb/s", [](const DeviceSummary& device) { return device.portRate; },
+        spellingOf(Rule::FleetPort), "ports up", [](const DeviceSummary& device) { return device.activePorts; },
+        number);
+    hcas.flagLesser(
+        spellingOf(Rule::FleetPort), "Gb/s", [](const DeviceSummary& device) { return device.portRate; },
         [](Rate rate) { return fmt::format("{:g}", rate.gigabits()); });
     noteVersions(group, nodes);
 }

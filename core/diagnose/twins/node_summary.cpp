@@ -1,36 +1,49 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "compare/fleet.h"
-#include "diagnose/diagnose.h"
+#include "diagnose/twins/fleet.h"
 #include "hardware/rate_model.h"
-#include "import/import.h"
-#include "model/error.h"
 #include "model/fact_keys.h"
-#include "model/files.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
-#include <thread>
 
 namespace lanemap {
 namespace {
 
 std::optional<GpuMetric> metricOf(TestKind test)
 {
-    switch (test) {
-    case TestKind::HostToDevice:
-        return GpuMetric::HostToDevice;
-    case TestKind::DeviceToHost:
-        return GpuMetric::DeviceToHost;
-    case TestKind::PeerToPeer:
+    switch (familyOf(test)) {
+    case TestFamily::HostCopy:
+        return test == TestKind::HostToDevice ? GpuMetric::HostToDevice : GpuMetric::DeviceToHost;
+    case TestFamily::PeerCopy:
         return GpuMetric::PeerToPeer;
-    case TestKind::Local:
+    case TestFamily::Local:
         return GpuMetric::Local;
-    default:
-        return isRdma(test) ? std::optional(GpuMetric::Rdma) : std::nullopt;
+    case TestFamily::Rdma:
+        return GpuMetric::Rdma;
+    case TestFamily::Memory:
+    case TestFamily::Latency:
+    case TestFamily::Mpi:
+    case TestFamily::Collective:
+        break;
     }
+    return std::nullopt;
+}
+
+const char* leadOf(NodeState state)
+{
+    switch (state) {
+    case NodeState::Checked:
+        return "Not checked";
+    case NodeState::Unreachable:
+        return "Unreachable";
+    case NodeState::Hung:
+        return "Hung";
+    case NodeState::Unreadable:
+        return "Unreadable";
+    }
+    return "";
 }
 
 DeviceSummary summariseDevice(const Snapshot& snapshot, const Node& node)
@@ -68,8 +81,8 @@ void keepBestFigures(const Snapshot& snapshot, NodeSummary& node)
     for (const Measurement& result : snapshot.measurements) {
         const auto metric = metricOf(result.test);
         const bool plain = result.load == Load::Alone && !result.duplex && result.pinned != false && !result.contended
-            && result.origin != MeasurementOrigin::Predicted;
-        if (!metric || !plain || !result.rate || result.roundTrip || !result.fromHost.empty() || !result.toHost.empty())
+            && !result.facts.get(fact::hostBusy) && result.origin != MeasurementOrigin::Predicted;
+        if (!metric || !plain || !result.rate || result.roundTrip || !isLocal(result))
             continue;
         const auto gpu
             = std::ranges::find_if(node.gpus, [&](const DeviceSummary& device) { return device.id == result.from; });
@@ -83,55 +96,6 @@ void keepBestFigures(const Snapshot& snapshot, NodeSummary& node)
         const bool preferred = result.engine != CopyEngine::Kernel;
         if (!figure || (preferred && candidate.rate > figure->rate))
             figure = candidate;
-    }
-}
-
-std::vector<std::filesystem::path> withFoldersOpened(const std::vector<std::filesystem::path>& paths)
-{
-    std::vector<std::filesystem::path> files;
-    for (const auto& path : paths) {
-        std::error_code error;
-        std::vector<std::filesystem::path> inside;
-        for (const auto& entry : std::filesystem::directory_iterator(path, error)) {
-            if (entry.path().extension() == ".json")
-                inside.push_back(entry.path());
-        }
-        std::ranges::sort(inside);
-        if (inside.empty())
-            inside.push_back(path);
-        files.insert(files.end(), inside.begin(), inside.end());
-    }
-    return files;
-}
-
-NodeSummary summariseFile(const std::filesystem::path& file, const std::function<void(Snapshot&)>& prepare)
-{
-    try {
-        Snapshot snapshot = importText(readFile(file), file.string());
-        if (prepare)
-            prepare(snapshot);
-        diagnose(snapshot);
-        NodeSummary node = summarise(snapshot, snapshot.machine.name.empty() ? file.stem().string() : "");
-        node.file = file;
-        return node;
-    } catch (const std::exception& error) {
-        return absentNode(file.stem(), NodeState::Unreadable, error.what());
-    }
-}
-
-/// Containers, examples and anonymized snapshots share names, and then only its file says which node is the bad one.
-void tellNamesakesApart(std::vector<NodeSummary>& nodes, const std::vector<std::filesystem::path>& files)
-{
-    std::map<std::string, int> names;
-    std::map<std::string, int> stems;
-    for (std::size_t index = 0; index < nodes.size(); ++index) {
-        ++names[nodes[index].name];
-        ++stems[files[index].stem()];
-    }
-    for (std::size_t index = 0; index < nodes.size(); ++index) {
-        const std::filesystem::path& file = files[index];
-        if (names[nodes[index].name] > 1)
-            nodes[index].name = printable((stems[file.stem()] > 1 ? file : file.stem()).string());
     }
 }
 
@@ -191,33 +155,10 @@ NodeSummary summarise(const Snapshot& snapshot, const std::string& name)
 
 NodeSummary absentNode(std::string name, NodeState state, std::string_view reason)
 {
-    constexpr std::array leads{"Not checked", "Unreachable", "Hung", "Unreadable"};
     return {.name = std::move(name),
             .state = state,
             .verdict = state == NodeState::Hung ? Verdict::Fault : Verdict::Unknown,
-            .headline = fmt::format("{}: {}{}", leads.at(static_cast<std::size_t>(state)), reason,
-                                    reason.ends_with('.') ? "" : ".")};
-}
-
-std::vector<NodeSummary> summariseFiles(const std::vector<std::filesystem::path>& files,
-                                        const std::function<void(Snapshot&)>& prepare, const std::stop_token& stop)
-{
-    const auto paths = withFoldersOpened(files);
-    std::vector<NodeSummary> nodes(paths.size());
-    std::atomic<std::size_t> next = 0;
-    {
-        constexpr unsigned mostThreads = 16;
-        std::vector<std::jthread> workers(std::clamp(std::thread::hardware_concurrency(), 1U, mostThreads));
-        for (std::jthread& worker : workers) {
-            worker = std::jthread([&] {
-                for (std::size_t index = 0; !stop.stop_requested() && (index = next++) < paths.size();)
-                    nodes[index] = summariseFile(paths[index], prepare);
-            });
-        }
-    }
-    nodes.resize(std::min(nodes.size(), next.load()));
-    tellNamesakesApart(nodes, paths);
-    return nodes;
+            .headline = fmt::format("{}: {}{}", leadOf(state), reason, reason.ends_with('.') ? "" : ".")};
 }
 
 } // namespace lanemap

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "compare/outliers.h"
 #include "diagnose/phrases.h"
+#include "diagnose/twins/outliers.h"
 
 namespace lanemap {
 namespace {
@@ -64,7 +64,7 @@ void findSlowPorts(const std::vector<NetworkResult>& results, std::vector<NodeSu
             const bool certain = partnerCleared && !ownCleared;
             const std::string outcome = outcomeOf(*result, usual[result->method]);
             flagNode(*byName[name.first],
-                     {.rule = certain ? "fleet-slow-port" : "fleet-slow-pair",
+                     {.rule = certain ? spellingOf(Rule::FleetSlowPort) : spellingOf(Rule::FleetSlowPair),
                       .severity = certain && port.bad.size() > 1 && shareOf(*result) < fleetFaultShare
                           ? Severity::Fault
                           : Severity::Warning,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "compare/fleet.h"
+#include "diagnose/twins/fleet.h"
 
 // The steps of analyseFleet() that hold a node against the others. Each adds findings through flagNode().
 namespace lanemap {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "compare/outliers.h"
+#include "diagnose/twins/outliers.h"
 
 #include <fmt/format.h>
 
@@ -75,8 +75,19 @@ std::string headlineOf(const Fleet& fleet)
 
 std::string metricTitle(GpuMetric metric)
 {
-    constexpr std::array titles{"Host to device", "Device to host", "GPU to GPU", "Within the GPU", "RDMA"};
-    return titles.at(static_cast<std::size_t>(metric));
+    switch (metric) {
+    case GpuMetric::HostToDevice:
+        return "Host to device";
+    case GpuMetric::DeviceToHost:
+        return "Device to host";
+    case GpuMetric::PeerToPeer:
+        return "GPU to GPU";
+    case GpuMetric::Local:
+        return "Within the GPU";
+    case GpuMetric::Rdma:
+        return "RDMA";
+    }
+    return {};
 }
 
 Fleet analyseFleet(std::vector<NodeSummary> nodes, const std::vector<Measurement>& betweenNodes)
