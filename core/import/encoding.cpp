@@ -4,95 +4,16 @@
 #include "model/error.h"
 
 #include <fmt/format.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
+#include <unicode/utf8.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <cstdint>
 
 namespace lanemap {
 namespace {
-
-using namespace std::string_view_literals;
-
-constexpr char32_t replacementCharacter = 0xfffd;
-
-void appendUtf8(std::string& text, char32_t code)
-{
-    if (code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-        code = replacementCharacter;
-    if (code < 0x80) {
-        text += static_cast<char>(code);
-        return;
-    }
-    const unsigned followers = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    text += static_cast<char>((0xff80U >> followers) | (code >> (6 * followers)));
-    for (unsigned left = followers; left-- > 0;)
-        text += static_cast<char>(0x80U | ((code >> (6 * left)) & 0x3fU));
-}
-
-/// Takes one character off the text. A byte that starts none is read as Windows-1252.
-char32_t takeCharacter(std::string_view& text)
-{
-    const auto lead = static_cast<unsigned char>(text.front());
-    const auto length = static_cast<std::size_t>(std::countl_one(lead));
-    bool wellFormed = length >= 2 && length <= 4 && length <= text.size();
-    char32_t code = wellFormed ? lead & (0x7fU >> length) : 0;
-    for (std::size_t at = 1; wellFormed && at < length; ++at) {
-        const auto next = static_cast<unsigned char>(text[at]);
-        wellFormed = (next & 0xc0U) == 0x80;
-        code = (code << 6U) | (next & 0x3fU);
-    }
-    text.remove_prefix(wellFormed ? length : 1);
-    if (wellFormed)
-        return code < 0x80 ? replacementCharacter : code;
-    constexpr std::u32string_view windowsExtras = U"€\ufffd‚ƒ„…†‡ˆ‰Š‹Œ\ufffdŽ\ufffd\ufffd‘’“”•–—˜™š›œ\ufffdžŸ";
-    return lead >= 0x80 && lead < 0xa0 ? windowsExtras[lead - 0x80U] : lead;
-}
-
-struct WideEncoding {
-    std::size_t unit = 1;
-    bool bigEndian = false;
-};
-
-WideEncoding detectWidth(std::string_view bytes)
-{
-    if (bytes.starts_with("\xff\xfe\0\0"sv) || bytes.starts_with("\0\0\xfe\xff"sv))
-        return {4, bytes.front() == 0};
-    if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
-        return {2, bytes.front() == '\xfe'};
-    // Without a mark, UTF-16 gives itself away by a zero in every other byte.
-    const std::string_view sample = bytes.substr(0, 1024);
-    std::array<std::size_t, 2> zeros{};
-    for (std::size_t at = 0; at < sample.size(); ++at)
-        zeros.at(at % 2) += sample[at] == 0 ? 1U : 0U;
-    const auto [fewer, more] = std::minmax(zeros[0], zeros[1]);
-    if (more > sample.size() / 3 && fewer <= more / 8)
-        return {2, zeros[0] > zeros[1]};
-    return {};
-}
-
-std::string decodeWide(std::string_view bytes, WideEncoding encoding)
-{
-    const auto unitAt = [&](std::size_t at) {
-        char32_t code = 0;
-        for (std::size_t byte = 0; byte < encoding.unit; ++byte) {
-            const std::size_t offset = encoding.bigEndian ? byte : encoding.unit - 1 - byte;
-            code = (code << 8U) | static_cast<unsigned char>(bytes[at + offset]);
-        }
-        return code;
-    };
-    std::string text;
-    text.reserve(bytes.size() / encoding.unit);
-    for (std::size_t at = 0; at + encoding.unit <= bytes.size(); at += encoding.unit) {
-        char32_t code = unitAt(at);
-        if (encoding.unit == 2 && code >> 10U == 0x36 && at + 4 <= bytes.size() && unitAt(at + 2) >> 10U == 0x37) {
-            at += 2;
-            code = 0x10000 + ((code & 0x3ffU) << 10U) + (unitAt(at) & 0x3ffU);
-        }
-        appendUtf8(text, code);
-    }
-    return text;
-}
 
 void refuseBinary(std::string_view bytes)
 {
@@ -146,7 +67,7 @@ std::size_t strandedColourLength(std::string_view text)
 
 void dropSpeltEscape(std::string& shown)
 {
-    for (const std::string_view spelling : {"^[", "\\x1b", "\\x1B", "\\033", "\\u001b", "\\e", "␛", "←", "\ufffd"}) {
+    for (const std::string_view spelling : {"^[", "\\x1b", "\\x1B", "\\033", "\\u001b", "\\e", "␛", "←"}) {
         if (shown.ends_with(spelling)) {
             shown.resize(shown.size() - spelling.size());
             return;
@@ -154,17 +75,27 @@ void dropSpeltEscape(std::string& shown)
     }
 }
 
-void appendVisible(std::string& shown, char32_t code)
+/// Shows the character that starts the text, which is not ASCII, and returns its length.
+std::size_t appendVisible(std::string& shown, std::string_view text)
 {
-    const auto within = [code](char32_t low, char32_t high) { return code >= low && code <= high; };
-    if (code == 0xa0 || within(0x2000, 0x200a) || within(0x2028, 0x2029) || code == 0x202f || code == 0x205f
-        || code == 0x3000)
+    constexpr UChar32 strayByte = 0xfffd;
+    const auto* units = reinterpret_cast<const std::uint8_t*>(text.data());
+    std::size_t length = 0;
+    UChar32 code = 0;
+    U8_NEXT_OR_FFFD(units, length, text.size(), code);
+    const auto within = [code](UChar32 low, UChar32 high) { return code >= low && code <= high; };
+    // In a tool's output a stray byte is mostly a non-breaking space, or what is left of an ESC.
+    if (code == strayByte)
+        shown += text.substr(length).starts_with('[') && strandedColourLength(text.substr(length)) > 0 ? "" : " ";
+    else if (code == 0xa0 || within(0x2000, 0x200a) || within(0x2028, 0x2029) || code == 0x202f || code == 0x205f
+             || code == 0x3000)
         shown += ' ';
     else if (within(0x2010, 0x2012) || code == 0x2212)
         shown += '-';
     else if (code > 0xa0 && code != 0xad && !within(0x200b, 0x200f) && !within(0x202a, 0x202e)
              && !within(0x2060, 0x2069) && code != 0xfeff)
-        appendUtf8(shown, code);
+        shown += text.substr(0, length);
+    return length;
 }
 
 } // namespace
@@ -172,22 +103,12 @@ void appendVisible(std::string& shown, char32_t code)
 std::string decodeText(std::string_view bytes)
 {
     refuseBinary(bytes);
+    const auto size = static_cast<std::int32_t>(bytes.size());
+    std::int32_t mark = 0;
+    UErrorCode status = U_ZERO_ERROR;
+    const char* encoding = ucnv_detectUnicodeSignature(bytes.data(), size, &mark, &status);
     std::string text;
-    if (const WideEncoding encoding = detectWidth(bytes); encoding.unit > 1) {
-        text = decodeWide(bytes, encoding);
-    } else {
-        text.reserve(bytes.size());
-        while (!bytes.empty()) {
-            const auto* wide = std::ranges::find_if(bytes, [](char byte) { return (byte & 0x80) != 0; });
-            const auto plain = static_cast<std::size_t>(wide - bytes.begin());
-            text += bytes.substr(0, plain);
-            bytes.remove_prefix(plain);
-            if (!bytes.empty())
-                appendUtf8(text, takeCharacter(bytes));
-        }
-    }
-    if (constexpr std::string_view mark = "\ufeff"; text.starts_with(mark))
-        text.erase(0, mark.size());
+    icu::UnicodeString(bytes.data() + mark, size - mark, encoding ? encoding : "UTF-8").toUTF8String(text);
     return text;
 }
 
@@ -220,8 +141,7 @@ std::string visibleText(std::string_view text)
             shown += ' ';
             used = 6;
         } else if ((next & 0x80) != 0) {
-            appendVisible(shown, takeCharacter(text));
-            used = 0;
+            used = appendVisible(shown, text);
         } else if (next == '\t' || (next >= ' ' && next != '\x7f')) {
             if (returned)
                 shown.resize(lineStart);

@@ -143,6 +143,17 @@ void noteAssumedNumbers(Snapshot& snapshot)
     }
 }
 
+std::string decodeFile(std::string_view bytes, const std::string& name)
+{
+    try {
+        if (bytes.size() > inputLimit.count)
+            throw Error(fmt::format("it is larger than the limit of {}", toString(inputLimit)));
+        return decodeText(bytes);
+    } catch (const Error& error) {
+        throw Error(fmt::format("{}: {}", name, error.what()));
+    }
+}
+
 std::optional<Snapshot> openSnapshot(std::string_view text, const std::string& name)
 {
     if (!looksLikeSnapshot(text))
@@ -152,14 +163,6 @@ std::optional<Snapshot> openSnapshot(std::string_view text, const std::string& n
     } catch (const Error& error) {
         throw Error(fmt::format("{}: {}", name, error.what()));
     }
-}
-
-/// A saved snapshot is read as it is, since cleaning would alter the texts in it.
-bool mayBeSnapshot(std::string_view bytes)
-{
-    const std::size_t start = bytes.find_first_not_of(std::string_view("\xef\xbb\xbf\xff\xfe\0 \t\r\n", 10));
-    return bytes.size() <= inputLimit.count && start != std::string_view::npos && bytes[start] == '{'
-        && !bytes.starts_with("{\\rtf");
 }
 
 /// The host in the prompt above the first output.
@@ -174,9 +177,11 @@ std::string promptHost(const Document& document, const std::vector<Output>& outp
 Snapshot importText(std::string_view bytes, const std::string& name)
 {
     const std::string shownName = printable(name);
-    if (auto saved = mayBeSnapshot(bytes) ? openSnapshot(decodeText(bytes), shownName) : std::nullopt)
+    const std::string text = decodeFile(bytes, shownName);
+    // A saved snapshot is read as it is, since cleaning would alter the texts in it.
+    if (auto saved = openSnapshot(text, shownName))
         return std::move(*saved);
-    Document document(bytes, shownName);
+    Document document(text, shownName);
     const std::size_t firstText = document.findIf(document.isCommand(0) ? 1 : 0, [](std::string_view) { return true; });
     if (auto pasted = openSnapshot(document.text(firstText, document.size()), shownName))
         return std::move(*pasted);
