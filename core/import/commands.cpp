@@ -40,8 +40,9 @@ bool isKnownTool(std::string_view name)
 
 bool isLauncher(std::string_view name)
 {
-    constexpr auto launchers = std::to_array<std::string_view>(
-        {"sudo", "env", "numactl", "taskset", "mpirun", "mpiexec", "mpirun_rsh", "srun", "jsrun", "docker"});
+    constexpr auto launchers
+        = std::to_array<std::string_view>({"sudo", "env", "numactl", "taskset", "mpirun", "mpiexec", "mpirun_rsh",
+                                           "srun", "jsrun", "docker", "ssh", "pdsh", "clush", "kubectl"});
     return std::ranges::find(launchers, name) != launchers.end();
 }
 
@@ -49,6 +50,23 @@ bool isAssignment(std::string_view word)
 {
     const std::size_t end = word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
     return end != 0 && end != std::string_view::npos && word[end] == '=';
+}
+
+/// Whether the variable steers GPU or network software. Others may hold secrets, and are never kept.
+bool isSetting(std::string_view name)
+{
+    constexpr auto families = std::to_array<std::string_view>(
+        {"NCCL_",    "RCCL_", "MV2_",  "MVP_",  "UCX_",   "UCC_",       "OMPI_MCA_", "FI_",
+         "HSA_",     "HIP_",  "ROCR_", "CUDA_", "MPICH_", "MPIR_CVAR_", "I_MPI_",    "NVSHMEM_",
+         "GDRCOPY_", "PSM2_", "PSM3_", "MLX5_", "HCOLL_", "SHARP_",     "GPU_"});
+    return std::ranges::any_of(families, [&](auto family) { return name.starts_with(family); });
+}
+
+/// A line of `env`, or of a list of settings in a mail.
+bool listsSettings(std::string_view text)
+{
+    const auto words = splitWords(text.substr(0, longestCommand));
+    return std::ranges::all_of(words, isAssignment) && std::ranges::any_of(words, isSetting);
 }
 
 /// Whether text with no prompt is a command, rather than prose or a banner that starts with a tool's name.
@@ -67,7 +85,7 @@ bool readsAsCommand(std::string_view text)
     if (isKnownTool(program))
         return words.size() == 1 || hasOption || program != first || words[1] == "topology";
     return any([](auto word) { return isKnownTool(programName(word)); }) || contains(first, "_VISIBLE_DEVICES=")
-        || (isLauncher(program) && hasOption) || text.ends_with('\\');
+        || (isLauncher(program) && hasOption) || text.ends_with('\\') || listsSettings(text);
 }
 
 struct Prompted {
@@ -177,32 +195,87 @@ std::optional<int> boundNode(const std::string& text)
     return nodes.size() == 1 ? std::optional(nodes.front()) : std::nullopt;
 }
 
-/// Reads the command's variables, and keeps in `shell` those that outlast it.
-void applyEnvironment(PastedCommand& command, Environment& shell)
+std::string settingsIn(const Environment& environment)
 {
-    const auto words = splitWords(command.text);
+    std::vector<std::string> lines;
+    for (const auto& [name, value] : environment)
+        lines.push_back(name + '=' + value);
+    return join(lines, "\n");
+}
+
+/// The variables that the command sets: "A=1", "-x A=1", "--export=ALL,A=1", "-genv A 1", "setenv A 1".
+Environment assignmentsIn(const std::vector<std::string_view>& words)
+{
+    constexpr std::size_t mostSettings = 64;
+    constexpr std::size_t longestValue = 200;
     Environment own;
-    for (std::string_view word : words) {
-        word.remove_prefix(word.starts_with("$env:") ? 5 : 0);
-        if (words.front() == "unset")
-            shell.erase(std::string(word));
-        const std::string_view name = word.substr(0, word.find('='));
-        if (!isAssignment(word) || (name != "CUDA_DEVICE_ORDER" && std::ranges::count(visibilityVariables, name) == 0))
-            continue;
-        const std::string_view value = unquoted(word.substr(name.size() + 1));
+    const auto assign = [&](std::string_view name, std::string_view spelt) {
+        const std::string_view value = unquoted(spelt).substr(0, longestValue);
+        if (!isSetting(name) || name.size() > longestValue || own.size() == mostSettings)
+            return;
         // Two values on one line belong to different ranks, or to different runs.
         if (const auto [entry, fresh] = own.emplace(name, value); !fresh && entry->second != value)
             entry->second = "several";
+    };
+    for (std::size_t at = 0; at < words.size(); ++at) {
+        std::string_view word = unquoted(words[at]);
+        if (word.starts_with("$env:") || word.starts_with("--env="))
+            word.remove_prefix(word.find_first_of(":=") + 1);
+        const bool takesTwo = word == "setenv" || word == "-env" || word == "-genv";
+        if (takesTwo && at + 2 < words.size() && !isAssignment(words[at + 1]))
+            assign(words[at + 1], words[at + 2]);
+        const bool isList = word.starts_with("--export=");
+        for (const std::string_view part : isList ? split(word.substr(word.find('=') + 1), ',') : std::vector{word}) {
+            if (isAssignment(part))
+                assign(part.substr(0, part.find('=')), part.substr(part.find('=') + 1));
+        }
     }
-    const bool lasting = command.has("export") || command.has("set") || command.text.starts_with("$env:")
-        || std::ranges::all_of(words, isAssignment);
-    command.exported = lasting || own.empty();
+    return own;
+}
+
+/// Reads the command's variables, and keeps in `shell` those that outlast it.
+void applyEnvironment(PastedCommand& command, Environment& shell)
+{
+    constexpr std::size_t mostLasting = 256;
+    const auto words = splitWords(command.text);
+    if (!words.empty() && words.front() == "unset")
+        std::ranges::for_each(words, [&](std::string_view name) { shell.erase(std::string(name)); });
+    Environment own = assignmentsIn(words);
+    const bool lasting = command.has("export") || command.has("set") || command.has("setenv")
+        || command.text.starts_with("$env:") || std::ranges::all_of(words, isAssignment);
+    command.exported
+        = lasting || std::ranges::none_of(visibilityVariables, [&](auto name) { return own.contains(name); });
     own.insert(shell.begin(), shell.end());
-    if (lasting)
+    if (lasting && own.size() <= mostLasting)
         shell = own;
+    command.settings = settingsIn(own);
+    command.lastingSettings = settingsIn(shell);
     command.visibleDevices = visibleDevicesIn(own);
     command.busOrder = own["CUDA_DEVICE_ORDER"] == "PCI_BUS_ID";
     command.memoryNode = boundNode(command.text);
+}
+
+bool filtersItsOutput(std::string_view text)
+{
+    constexpr auto filters
+        = std::to_array<std::string_view>({"grep", "egrep", "fgrep", "rg", "head", "tail", "awk", "sed", "uniq"});
+    return std::ranges::any_of(split(text, '|'), [&](std::string_view stage) {
+        const auto words = splitWords(stage);
+        return !words.empty() && std::ranges::count(filters, programName(words.front())) > 0;
+    });
+}
+
+/// The host in "ssh -t me@node7 nvidia-smi". Empty if the command runs where it was typed.
+std::string_view remoteHostOf(std::string_view text)
+{
+    const auto words = splitWords(text);
+    for (std::size_t at = 1; at + 1 < words.size() && words.front() == "ssh"; ++at) {
+        const std::string_view host = words[at].substr(words[at].find('@') + 1);
+        if (!words[at].starts_with('-'))
+            return contains(host, "$") ? std::string_view() : host;
+        at += words[at].size() == 2 && contains("iJloFp", words[at].substr(1)) ? 1U : 0U;
+    }
+    return {};
 }
 
 } // namespace
@@ -231,11 +304,23 @@ bool PastedCommand::has(std::string_view word) const
     return std::ranges::any_of(splitWords(text), [&](auto own) { return own == word || programName(own) == word; });
 }
 
+bool isCommandLine(std::string_view line)
+{
+    return splitCommand(line).has_value();
+}
+
+bool hasPrompt(std::string_view line)
+{
+    const auto found = splitCommand(line);
+    return found && found->command.size() < trim(line).size();
+}
+
 std::vector<PastedCommand> findCommands(const Document& document)
 {
     std::vector<PastedCommand> commands;
     std::map<std::string, Environment> shells;
     std::string host;
+    bool hasListed = false;
     for (std::size_t line = 0; line < document.size(); ++line) {
         const auto found = splitCommand(document[line]);
         if (!found)
@@ -250,7 +335,15 @@ std::vector<PastedCommand> findCommands(const Document& document)
         if (host.empty() && !command.host.empty())
             shells[command.host] = shells[host];
         host = command.host.empty() ? host : command.host;
+        // Settings that are merely listed are all of one run's, so a new list replaces the one before.
+        const bool listed = !hasPrompt(document[command.line]) && listsSettings(command.text);
+        if (listed && hasListed && commands.back().end + 1 < command.line)
+            shells[host].clear();
+        hasListed = hasListed || listed;
         applyEnvironment(command, shells[host]);
+        command.filtered = filtersItsOutput(command.text);
+        if (const std::string_view remote = remoteHostOf(command.text); !remote.empty())
+            command.host = remote;
         commands.push_back(std::move(command));
         if (constexpr std::size_t mostCommands = 20000; commands.size() > mostCommands)
             document.fail(line, "more than 20000 command lines");

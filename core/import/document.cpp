@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "import/document.h"
 
+#include "events/stamp.h"
 #include "import/commands.h"
 #include "import/encoding.h"
-#include "import/wrapping.h"
+#include "import/paste/wrapping.h"
 #include "model/files.h"
 #include "model/text.h"
 
@@ -15,39 +16,47 @@ namespace lanemap {
 
 Document::Document(std::string_view bytes, std::string name) : m_name(std::move(name))
 {
-    constexpr std::ptrdiff_t mostLines = 4'000'000;
-    std::string visible;
-    try {
-        if (bytes.size() > inputLimit.count)
-            throw Error(fmt::format("it is larger than the limit of {}", toString(inputLimit)));
-        visible = visibleText(decodeText(bytes));
-        if (std::ranges::count(visible, '\n') > mostLines)
-            throw Error(fmt::format("it has more than {} lines", mostLines));
-    } catch (const Error& error) {
-        throw Error(fmt::format("{}: {}", m_name, error.what()));
-    }
+    const std::string visible = visibleText(decodeFile(bytes, m_name));
+    LineStore store;
+    PastedLines lines = unquotedLines(visible, m_name, 0);
+    unwrapLines(lines, store);
+    std::vector<const PastedLine*> all;
+    for (const PastedLine& line : lines)
+        all.push_back(&line);
+    adopt(all);
+}
 
-    std::vector<std::string_view> lines = split(visible, '\n');
-    const std::string_view last = lines.back();
-    if (last.empty())
-        lines.pop_back();
-    m_ranks = unwrapLines(lines);
-    m_numbers = dropDoubleSpacing(lines, m_ranks);
-    // A blank or a closing fence after the last word shows that the word is whole.
-    m_endsWithinLine = !last.empty() && !contains(" \t`", last.substr(last.size() - 1));
+Document::Document(std::span<const PastedLine* const> lines, std::string name) : m_name(std::move(name))
+{
+    adopt(lines);
+}
 
-    m_text.reserve(visible.size() + visible.size() / 2);
+void Document::adopt(std::span<const PastedLine* const> lines)
+{
     m_starts.reserve(lines.size() + 1);
     m_starts.push_back(0);
-    for (const std::string_view line : lines) {
-        const auto tabs = static_cast<std::size_t>(std::ranges::count(line, '\t'));
-        if (m_text.size() + line.size() + 7 * tabs > 2 * inputLimit.count)
-            fail(size(),
+    for (const PastedLine* line : lines) {
+        const std::size_t position = size();
+        m_numbers.push_back(line->number);
+        const auto tabs = static_cast<std::size_t>(std::ranges::count(line->text, '\t'));
+        if (m_text.size() + line->text.size() + 7 * tabs > 2 * inputLimit.count)
+            fail(position,
                  fmt::format("with its tabs expanded, the text is far past the limit of {}", toString(inputLimit)));
-        appendPlainLine(m_text, line);
+        appendPlainLine(m_text, line->text);
         m_text += '\n';
         m_starts.push_back(static_cast<std::uint32_t>(m_text.size()));
+        if (line->rank >= 0) {
+            m_ranks.resize(lines.size(), -1);
+            m_ranks[position] = line->rank;
+        }
+        if (!line->stamp.empty()) {
+            m_labels.resize(lines.size());
+            m_labels[position] = line->stamp;
+        }
+        if (line->gapAbove)
+            m_gaps.push_back(position);
     }
+    m_endsWithinLine = !lines.empty() && lines.back()->cut;
     m_claimed.resize(size());
     m_commands = findCommands(*this);
 }
@@ -75,6 +84,24 @@ std::size_t Document::lineOf(const char* character) const
 std::optional<int> Document::rankAt(std::size_t line) const
 {
     return line < m_ranks.size() && m_ranks[line] >= 0 ? std::optional(m_ranks[line]) : std::nullopt;
+}
+
+std::string_view Document::labelAt(std::size_t line) const
+{
+    return line < m_labels.size() ? m_labels[line] : std::string_view();
+}
+
+bool Document::isAbridged(std::size_t first, std::size_t end) const
+{
+    if (const auto gap = std::ranges::upper_bound(m_gaps, first); gap != m_gaps.end()) {
+        while (end < *gap && (*this)[end].empty())
+            ++end;
+        if (*gap <= end)
+            return true;
+    }
+    // What follows a blank line may have been pasted without its own command.
+    const PastedCommand* command = commandAt(first);
+    return command && command->filtered && !contains(trim(text(command->end, first + 1)), "\n\n");
 }
 
 const PastedCommand* Document::commandAt(std::size_t line) const
@@ -111,6 +138,14 @@ void Document::claim(std::size_t first, std::size_t end)
         m_claimed[line] = true;
 }
 
+void Document::takeOut(std::size_t first, std::size_t end)
+{
+    claim(first, end);
+    m_takenOut.resize(size());
+    for (std::size_t line = first; line < std::min(end, size()); ++line)
+        m_takenOut[line] = true;
+}
+
 void Document::rollBack(std::vector<bool> earlierClaims, std::size_t failedLine)
 {
     auto [first, end] = m_lastClaim;
@@ -122,19 +157,19 @@ void Document::rollBack(std::vector<bool> earlierClaims, std::size_t failedLine)
             ++end;
     }
     m_claimed = std::move(earlierClaims);
+    m_takenOut.clear();
     claim(first, end);
 }
 
 Source Document::sourceAt(std::size_t line) const
 {
     return {.file = m_name,
-            .line = m_numbers.empty() ? static_cast<int>(line) + 1 : m_numbers[std::min(line, m_numbers.size() - 1)]};
+            .line = m_numbers.empty() ? 1 : m_numbers[std::min(line, m_numbers.size() - 1)],
+            .time = labelAt(line).empty() ? Moment() : parseStamp(labelAt(line)).time};
 }
 
 std::size_t Document::lineOf(const Source& source) const
 {
-    if (m_numbers.empty())
-        return static_cast<std::size_t>(std::max(source.line, 1) - 1);
     return static_cast<std::size_t>(std::ranges::lower_bound(m_numbers, source.line) - m_numbers.begin());
 }
 

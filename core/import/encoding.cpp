@@ -2,6 +2,7 @@
 #include "import/encoding.h"
 
 #include "model/error.h"
+#include "model/files.h"
 
 #include <fmt/format.h>
 #include <unicode/ucnv.h>
@@ -110,6 +111,17 @@ std::string decodeText(std::string_view bytes)
     std::string text;
     icu::UnicodeString(bytes.data() + mark, size - mark, encoding ? encoding : "UTF-8").toUTF8String(text);
     return text;
+}
+
+std::string decodeFile(std::string_view bytes, const std::string& name)
+{
+    try {
+        if (bytes.size() > inputLimit.count)
+            throw Error(fmt::format("it is larger than the limit of {}", toString(inputLimit)));
+        return decodeText(bytes);
+    } catch (const Error& error) {
+        throw Error(fmt::format("{}: {}", name, error.what()));
+    }
 }
 
 std::string visibleText(std::string_view text)

@@ -1,90 +1,28 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "import/import.h"
 
+#include "import/accounting.h"
+#include "import/commands.h"
 #include "import/encoding.h"
+#include "import/guessing.h"
+#include "import/merge/hosts.h"
 #include "import/merge/merge.h"
 #include "import/other_machines.h"
-#include "import/provenance.h"
+#include "import/paste/wrapping.h"
 #include "import/remarks.h"
-#include "import/run_context.h"
+#include "model/cluster.h"
 #include "model/fact_keys.h"
-#include "model/files.h"
+#include "model/host_names.h"
 #include "model/snapshot_file.h"
+#include "model/stop.h"
+#include "model/text.h"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <set>
 
 namespace lanemap {
 namespace {
-
-/// One output that cannot be read costs only itself: the reader starts again without it.
-std::vector<ReaderOutput> readAround(const Reader& reader, Document& document, std::vector<Notice>& failures)
-{
-    constexpr int mostAttempts = 8;
-    const std::string name(reader.name);
-    for (int attempt = 1; attempt <= mostAttempts; ++attempt) {
-        std::vector<bool> claims = document.claims();
-        // A failure that names no line is put at the last output that the reader claimed.
-        const auto lastClaimed = [&] {
-            std::size_t line = document.size();
-            while (line > 0 && document.claimed(line - 1) == claims[line - 1])
-                --line;
-            return line > 0 ? line - 1 : 0;
-        };
-        std::size_t line = 0;
-        std::string cause;
-        try {
-            return reader.read(document);
-        } catch (const InputError& error) {
-            line = error.line;
-            cause = error.cause;
-        } catch (const Error& error) {
-            line = lastClaimed();
-            cause = printable(error.what());
-        } catch (const nlohmann::json::exception& error) {
-            line = lastClaimed();
-            cause = "unexpected JSON:" + printable(std::string_view(error.what()).substr(0, 200));
-            cause.erase(cause.find('['), cause.find(']') - cause.find('[') + 1);
-        }
-        const Source source{name, document.name(), document.sourceAt(line).line};
-        if (!failures.empty() && failures.back().source == source)
-            break;
-        if (attempt == mostAttempts)
-            cause += fmt::format("; after {} such faults, no {} was read", mostAttempts, name);
-        failures.push_back({NoticeKind::Skipped, std::move(cause), source, {}});
-        document.rollBack(std::move(claims), line);
-    }
-    return {};
-}
-
-std::vector<Output> readOutputs(Document& document, std::vector<Notice>& failures)
-{
-    std::vector<Output> outputs;
-    for (const Reader& reader : allReaders()) {
-        std::vector<ReaderOutput> readings = readAround(reader, document, failures);
-        std::ranges::stable_sort(readings, {}, &ReaderOutput::line);
-        int number = 0;
-        for (ReaderOutput& reading : readings) {
-            if (outputs.size() == importedOutputLimit)
-                document.fail(reading.line, fmt::format("more than {} outputs in one text", importedOutputLimit));
-            const Source source{std::string(reader.name), document.name(), document.sourceAt(reading.line).line};
-            const Machine& machine = reading.snapshot.machine;
-            for (const NodeKind kind : {NodeKind::Gpu, NodeKind::Hca}) {
-                if (std::cmp_greater(std::ranges::count(machine.nodes(), kind, &Node::kind), importedDeviceLimit))
-                    document.fail(reading.line, fmt::format("more than {} GPUs or HCAs", importedDeviceLimit));
-            }
-            stampReading(reading, source, fmt::format("{} run {}", reader.name, ++number));
-            auto& notices = reading.snapshot.notices;
-            notices.insert(notices.begin(), {NoticeKind::Read, describeContents(reading.snapshot), source, {}});
-            outputs.push_back({&reader, std::move(reading)});
-        }
-    }
-    std::ranges::stable_sort(outputs, {}, [](const Output& output) { return output.reading.line; });
-    return outputs;
-}
 
 /// Sources that identify their GPUs go first, so that the others have the whole machine to be matched against.
 int vaguenessOf(const Output& output)
@@ -95,8 +33,10 @@ int vaguenessOf(const Output& output)
     return (addressed ? 0 : 4) + (runtime ? 2 : 0) + (output.reading.everyGpu ? 0 : 1);
 }
 
-Snapshot mergeOutputs(const Document& document, std::vector<Output> outputs)
+Snapshot mergeOutputs(const Document& document, std::vector<Output> outputs, const std::stop_token& stop)
 {
+    if (outputs.empty())
+        return {};
     // Each merge takes time in proportion to the machine, so their product is bounded too.
     constexpr std::size_t mostWork = 400'000;
     std::ranges::stable_sort(outputs, {}, vaguenessOf);
@@ -108,6 +48,7 @@ Snapshot mergeOutputs(const Document& document, std::vector<Output> outputs)
         work += machine.nodes().size() + machine.links().size() + machine.pairs.size() / 16;
         if (work > mostWork)
             document.fail(output->reading.line, "too many outputs about a machine of this size; split the file");
+        throwIfStopped(stop);
         merger.absorb(std::move(output->reading.snapshot));
     }
     return std::move(merger).finish();
@@ -143,17 +84,6 @@ void noteAssumedNumbers(Snapshot& snapshot)
     }
 }
 
-std::string decodeFile(std::string_view bytes, const std::string& name)
-{
-    try {
-        if (bytes.size() > inputLimit.count)
-            throw Error(fmt::format("it is larger than the limit of {}", toString(inputLimit)));
-        return decodeText(bytes);
-    } catch (const Error& error) {
-        throw Error(fmt::format("{}: {}", name, error.what()));
-    }
-}
-
 std::optional<Snapshot> openSnapshot(std::string_view text, const std::string& name)
 {
     if (!looksLikeSnapshot(text))
@@ -165,42 +95,27 @@ std::optional<Snapshot> openSnapshot(std::string_view text, const std::string& n
     }
 }
 
-/// The host in the prompt above the first output.
-std::string promptHost(const Document& document, const std::vector<Output>& outputs)
+/// A snapshot that came in a fence, a quotation or under its command.
+std::optional<Snapshot> openPastedSnapshot(const PastedLines& lines, const std::string& name)
 {
-    const PastedCommand* command = document.commandAt(outputs.front().reading.line);
-    return command && command->host != "localhost" ? command->host : std::string();
+    const auto first = std::ranges::find_if(
+        lines, [](const PastedLine& line) { return !trim(line.text).empty() && !isCommandLine(line.text); });
+    if (first == lines.end() || !trim(first->text).starts_with('{'))
+        return std::nullopt;
+    std::string text;
+    for (auto line = first; line != lines.end(); ++line)
+        text.append(line->text) += '\n';
+    return openSnapshot(text, name);
 }
 
-} // namespace
-
-Snapshot importText(std::string_view bytes, const std::string& name)
+Snapshot machineOf(const Document& document, MachineText text, const std::stop_token& stop)
 {
-    const std::string shownName = printable(name);
-    const std::string text = decodeFile(bytes, shownName);
-    // A saved snapshot is read as it is, since cleaning would alter the texts in it.
-    if (auto saved = openSnapshot(text, shownName))
-        return std::move(*saved);
-    Document document(text, shownName);
-    const std::size_t firstText = document.findIf(document.isCommand(0) ? 1 : 0, [](std::string_view) { return true; });
-    if (auto pasted = openSnapshot(document.text(firstText, document.size()), shownName))
-        return std::move(*pasted);
-
-    std::vector<Notice> skipped;
-    std::vector<Output> outputs = readOutputs(document, skipped);
-    if (outputs.empty() && skipped.empty())
-        throw Error(nothingRecognised(document));
-    if (outputs.empty())
-        throw Error(fmt::format("{}:{}: {}", shownName, skipped.front().source.line, skipped.front().text));
-    dropOtherMachines(document, outputs, skipped);
-    applyCommands(document, outputs);
-    const std::string host = promptHost(document, outputs);
-
-    Snapshot snapshot = mergeOutputs(document, std::move(outputs));
-    if (snapshot.machine.name.empty())
-        snapshot.machine.name = host;
-    std::ranges::move(skipped, std::back_inserter(snapshot.notices));
-    std::ranges::move(unreadStretches(document), std::back_inserter(snapshot.notices));
+    applyCommands(document, text.outputs);
+    for (Output& output : text.outputs)
+        output.reading.snapshot.machine.name.clear();
+    Snapshot snapshot = mergeOutputs(document, std::move(text.outputs), stop);
+    snapshot.machine.name = printable(text.name);
+    std::ranges::move(text.notices, std::back_inserter(snapshot.notices));
     noteAssumedNumbers(snapshot);
     restoreOrder(snapshot);
     dropRepeatedNotices(snapshot.notices);
@@ -208,24 +123,104 @@ Snapshot importText(std::string_view bytes, const std::string& name)
     return snapshot;
 }
 
+/// clush prints once what several hosts have printed alike.
+std::vector<std::string> hostsNamedBy(const std::string& name)
+{
+    try {
+        return name.find_first_of("[,") == std::string::npos ? std::vector{name} : expandHostList(name);
+    } catch (const Error&) {
+        return {name};
+    }
+}
+
+std::vector<Snapshot> machinesIn(Attempt& attempt, const ImportOptions& options)
+{
+    constexpr std::size_t mostCopiedParts = 1'000'000;
+    const bool labelsAreHosts = labelsNameMachines(attempt.parts());
+    std::vector<Snapshot> machines;
+    std::size_t copied = 0;
+    for (PastePart& part : attempt.parts()) {
+        std::vector<Notice> notices = unreadNotices(attempt, part);
+        const bool alarming = std::ranges::count(notices, NoticeKind::Unread, &Notice::kind) > 0;
+        const bool isHost = part.naming == Naming::Host || (part.naming == Naming::Label && labelsAreHosts);
+        const std::string_view host = isHost && (alarming || !part.outputs.empty()) ? part.speaker : std::string_view();
+        for (MachineText& text : sortByMachine(part.document, host, std::move(part.outputs), std::move(notices))) {
+            const bool isSpeaker = !host.empty() && text.name == host;
+            Snapshot machine = machineOf(part.document, std::move(text), options.stop);
+            std::vector<std::string> names
+                = isSpeaker ? hostsNamedBy(machine.machine.name) : std::vector{machine.machine.name};
+            copied += (names.size() - 1) * (machine.machine.nodes().size() + machine.measurements.size());
+            if (machines.size() + names.size() > importedHostLimit + 1 || copied > mostCopiedParts)
+                throw Error(fmt::format("{}: it tells of too many hosts; split the file", part.document.name()));
+            for (auto name = names.begin(); name + 1 != names.end(); ++name)
+                machines.emplace_back(machine).machine.name = *name;
+            machines.emplace_back(std::move(machine)).machine.name = names.back();
+        }
+    }
+    return machines;
+}
+
+void refuseIfNothingWasRead(const Attempt& attempt, const std::string& name)
+{
+    const auto& parts = attempt.parts();
+    if (std::ranges::any_of(parts, [](const PastePart& part) { return !part.outputs.empty(); }))
+        return;
+    for (const PastePart& part : parts) {
+        if (!part.failures.empty())
+            throw Error(fmt::format("{}:{}: {}", name, part.failures.front().source.line, part.failures.front().text));
+    }
+    if (countTroubles(attempt).complaints == 0) {
+        throw NothingRecognised(nothingRecognised(
+            name,
+            std::ranges::all_of(attempt.lines(), [](const PastedLine& line) { return trim(line.text).empty(); })));
+    }
+}
+
+} // namespace
+
+Snapshot importText(std::string_view bytes, const std::string& name, std::stop_token stop)
+{
+    return importText(bytes, name, ImportOptions{.stop = std::move(stop)});
+}
+
+Snapshot importText(std::string_view bytes, const std::string& name, const ImportOptions& options)
+{
+    const std::string shownName = printable(name);
+    std::string text = decodeFile(bytes, shownName);
+    // A saved snapshot is read as it is, since cleaning would alter the texts in it.
+    if (auto saved = openSnapshot(text, shownName))
+        return std::move(*saved);
+    text = visibleText(text);
+    throwIfStopped(options.stop);
+
+    LineStore store;
+    PastedLines lines = unquotedLines(text, shownName, options.firstLine);
+    unwrapLines(lines, store);
+    if (auto pasted = openPastedSnapshot(lines, shownName))
+        return std::move(*pasted);
+    Attempt attempt = bestAttempt(Attempt(std::move(lines), shownName, options.stop), text, shownName, options, store);
+    refuseIfNothingWasRead(attempt, shownName);
+
+    const LineCount count = countLines(attempt, text, shownName, options.firstLine);
+    std::vector<Snapshot> machines = machinesOf(mergeByHost(machinesIn(attempt, options), false, options.stop));
+    for (Snapshot& machine : machines)
+        machine.lines = {count};
+    if (std::string& host = machines.front().machine.name; host.empty())
+        host = printable(options.host);
+    return clusterOf(std::move(machines));
+}
+
+Snapshot mergeAll(std::vector<Snapshot> sources, std::stop_token stop)
+{
+    return sources.size() == 1 ? std::move(sources.front()) : mergeByHost(std::move(sources), false, stop);
+}
+
 void mergeInto(Snapshot& snapshot, Snapshot other)
 {
-    // Every file counts its runs from 1.
-    std::set<std::string> runs;
-    for (const Measurement& measurement : snapshot.measurements)
-        runs.insert(measurement.run);
-    for (Measurement& measurement : other.measurements) {
-        if (!measurement.source.file.empty() && runs.contains(measurement.run))
-            measurement.run += " of " + measurement.source.file;
-    }
-    // A failure halfway must leave the open machine as it was.
-    MachineMerger merger(snapshot);
-    dropSuggestions(other);
-    merger.absorb(std::move(other));
-    Snapshot merged = std::move(merger).finish();
-    dropRepeatedNotices(merged.notices);
-    suggestCommands(merged);
-    snapshot = std::move(merged);
+    std::vector<Snapshot> sources;
+    sources.push_back(snapshot);
+    sources.push_back(std::move(other));
+    snapshot = mergeByHost(std::move(sources), true, {});
 }
 
 } // namespace lanemap

@@ -2,7 +2,10 @@
 #include "import/provenance.h"
 
 #include "model/canonical.h"
+#include "model/fact_keys.h"
+#include "model/text.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace lanemap {
@@ -23,6 +26,7 @@ void stamp(Source& source, const Source& fallback)
     if (source.file.empty()) {
         source.file = fallback.file;
         source.line = fallback.line;
+        source.time = fallback.time;
     }
 }
 
@@ -34,8 +38,14 @@ void stamp(Facts& facts, const Source& fallback)
     });
     for (auto& [name, entry] : facts.entries()) {
         stamp(entry.source, fallback);
-        if (auto* text = std::get_if<std::string>(&entry.value))
+        auto* text = std::get_if<std::string>(&entry.value);
+        if (text && name == fact::settings.name) {
+            std::vector<std::string> lines;
+            std::ranges::transform(split(*text, '\n'), std::back_inserter(lines), printable);
+            *text = join(lines, "\n");
+        } else if (text) {
             makePrintable({text});
+        }
     }
 }
 
@@ -100,6 +110,14 @@ void stampReading(ReaderOutput& reading, const Source& source, const std::string
         dropImpossible(measurement.rate);
         if (measurement.latency && !(std::isfinite(measurement.latency->count()) && measurement.latency->count() >= 0))
             measurement.latency.reset();
+    }
+    for (Event& event : snapshot.events) {
+        makePrintable({&event.text, &event.detail, &event.device});
+        stamp(event.source, source);
+    }
+    for (Dispute& dispute : snapshot.disputes) {
+        stamp(dispute.worse.source, source);
+        stamp(dispute.better.source, source);
     }
     for (Notice& notice : snapshot.notices) {
         makePrintable({&notice.text});

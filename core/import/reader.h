@@ -23,7 +23,9 @@ enum class GpuNumbering {
 /// - Every id in a measurement must be a node of this snapshot, unless that end has a fromHost or toHost. Leave an
 ///   unknown end empty: the pipeline fills in the host end of h2d and d2h from numactl.
 /// - The pipeline also marks measurements as imported, gives a `run` to those that lack one, passes all text through
-///   printable(), and writes the Read notice. Add Skipped and Assumed notices of your own where they are due.
+///   printable(), and writes the Read notice. Add Skipped and Assumed notices of your own where they are due, and an
+///   Unread one that quotes any line that you claim but cannot read.
+/// - Set the machine's name where the format gives one. Give each further host an output of its own.
 struct ReaderOutput {
     Snapshot snapshot;
     std::size_t line = 0; ///< where the output starts, which orders the readings and finds their command
@@ -49,11 +51,14 @@ struct Reader {
     ///
     /// Of an output that is cut off, keep what is whole and add a Skipped notice. Where an output is surely of this
     /// format but cannot be read, claim it and call Document::fail(): that is the user's error message if nothing
-    /// else in the paste can be read, and a notice otherwise.
+    /// else in the paste can be read, and an Unread notice otherwise.
     std::vector<ReaderOutput> (*read)(Document& document);
 };
 
 // Each folder of readers defines some of these, and registry.cpp lists them.
+std::vector<Reader> logReaders();
+std::vector<Reader> logLeftoverReaders();
+std::vector<Reader> toolReaders();
 std::vector<Reader> machineXmlReaders();
 std::vector<Reader> lspciReaders();
 std::vector<Reader> nvidiaSmiReaders();

@@ -11,24 +11,6 @@
 namespace lanemap {
 namespace {
 
-std::string quotedStart(std::string_view line)
-{
-    constexpr std::size_t longest = 48;
-    std::string text = join(
-        [&] {
-            const auto words = splitWords(line.substr(0, 8 * longest));
-            return std::vector<std::string>(words.begin(), words.end());
-        }(),
-        " ");
-    if (text.size() > longest) {
-        std::size_t end = longest;
-        while (end > 0 && (text[end] & 0xc0) == 0x80)
-            --end;
-        text = text.substr(0, end) + "…";
-    }
-    return '"' + printable(text) + '"';
-}
-
 /// Most useful first.
 std::vector<std::string> missingOutputs(const Snapshot& snapshot)
 {
@@ -68,6 +50,23 @@ std::vector<std::string> missingOutputs(const Snapshot& snapshot)
 
 } // namespace
 
+std::string quotedStart(std::string_view line, std::size_t longest)
+{
+    std::string text = join(
+        [&] {
+            const auto words = splitWords(line.substr(0, 8 * longest));
+            return std::vector<std::string>(words.begin(), words.end());
+        }(),
+        " ");
+    if (text.size() > longest) {
+        std::size_t end = longest;
+        while (end > 0 && (text[end] & 0xc0) == 0x80)
+            --end;
+        text = text.substr(0, end) + "…";
+    }
+    return '"' + printable(text) + '"';
+}
+
 std::string describeContents(const Snapshot& snapshot)
 {
     const Machine& machine = snapshot.machine;
@@ -89,12 +88,14 @@ std::string describeContents(const Snapshot& snapshot)
     if (parts.empty())
         add(seen(NodeKind::Device), "device");
     add(snapshot.measurements.size(), "result");
+    add(snapshot.events.size(), "event");
     return parts.empty() ? "no devices" : joinProse(parts);
 }
 
 std::vector<Notice> unreadStretches(const Document& document)
 {
     constexpr std::size_t mostListed = 10;
+    constexpr std::size_t longestQuoted = 48;
     std::vector<Notice> notices;
     std::size_t unlisted = 0;
     const auto hasWords
@@ -107,11 +108,11 @@ std::vector<Notice> unreadStretches(const Document& document)
         if (notices.size() >= mostListed) {
             unlisted += count;
         } else if (count > 0) {
-            notices.push_back(
-                {NoticeKind::Skipped,
-                 fmt::format("{} in no known format, from {}", countOf(count, "line"), quotedStart(document[first])),
-                 document.sourceAt(first),
-                 {}});
+            notices.push_back({NoticeKind::Skipped,
+                               fmt::format("{} in no known format, from {}", countOf(count, "line"),
+                                           quotedStart(document[first], longestQuoted)),
+                               document.sourceAt(first),
+                               {}});
         }
         first = document.findIf(end + 1, hasWords);
     }
@@ -142,15 +143,15 @@ void suggestCommands(Snapshot& snapshot)
         snapshot.notices.push_back({NoticeKind::Suggestion, "the output of " + text, {}, {}});
 }
 
-std::string nothingRecognised(const Document& document)
+std::string nothingRecognised(const std::string& name, bool blank)
 {
-    const bool blank = document.findIf(0, [](std::string_view) { return true; }) == document.size();
     std::vector<std::string> formats;
     for (const Reader& reader : allReaders())
-        formats.emplace_back(reader.name);
+        if (std::ranges::count(formats, reader.name) == 0)
+            formats.emplace_back(reader.name);
     formats.emplace_back("its own snapshots");
-    return fmt::format("{}: {}. Lanemap reads {}", document.name(),
-                       blank ? "it is empty" : "nothing in it is recognisable", joinProse(formats));
+    return fmt::format("{}: {}. Lanemap reads {}", name, blank ? "it is empty" : "nothing in it is recognisable",
+                       joinProse(formats));
 }
 
 } // namespace lanemap

@@ -6,6 +6,9 @@
 // What the user is told about an import.
 namespace lanemap {
 
+/// The line in quotes, with single spaces, and shortened to this many bytes.
+std::string quotedStart(std::string_view line, std::size_t longest);
+
 /// "8 GPUs, 4 HCAs and 56 results"
 std::string describeContents(const Snapshot& snapshot);
 
@@ -19,6 +22,6 @@ void suggestCommands(Snapshot& snapshot);
 void dropSuggestions(Snapshot& snapshot);
 
 /// The message for a text that holds no known format.
-std::string nothingRecognised(const Document& document);
+std::string nothingRecognised(const std::string& name, bool blank);
 
 } // namespace lanemap

@@ -89,6 +89,29 @@ void bindHostEnds(Snapshot& snapshot, int node, const Source& source)
     }
 }
 
+/// What the run's own log says of a setting stands.
+void addSettings(Snapshot& snapshot, const std::string& settings, const Source& source)
+{
+    if (settings.empty())
+        return;
+    std::map<std::string, std::string> combined;
+    for (Measurement& measurement : snapshot.measurements) {
+        const std::string logged = measurement.facts.get(fact::settings).value_or("");
+        const auto [entry, fresh] = combined.try_emplace(logged);
+        if (fresh) {
+            std::map<std::string_view, std::string> byName;
+            for (const std::string* list : {&logged, &settings}) {
+                for (const std::string_view line : split(*list, '\n'))
+                    byName.emplace(line.substr(0, line.find('=')), printable(line));
+            }
+            byName.erase("");
+            for (const auto& [name, line] : byName)
+                entry->second += (entry->second.empty() ? "" : "\n") + line;
+        }
+        measurement.facts.set(fact::settings, entry->second, source);
+    }
+}
+
 /// A run on one GPU that it calls device 0, which is what every GPU is called when it is the only one visible.
 bool speaksOfDeviceZero(const ReaderOutput& reading)
 {
@@ -111,11 +134,14 @@ void applyCommands(const Document& document, std::vector<Output>& outputs)
 {
     std::map<const Reader*, std::vector<ReaderOutput*>> uncommanded;
     const PastedCommand* previous = nullptr;
-    for (auto& [reader, reading] : outputs) {
+    for (auto& [reader, reading, host, intrudes] : outputs) {
         const PastedCommand* command = document.commandAt(reading.line);
         // What follows a command's own output was pasted without its command.
         const bool ownCommand = command && command != previous && !command->text.empty();
-        previous = command;
+        previous = intrudes ? previous : command;
+        if (command)
+            addSettings(reading.snapshot, ownCommand ? command->settings : command->lastingSettings,
+                        {"command line", document.name(), document.sourceAt(command->line).line});
         if (!ownCommand && speaksOfDeviceZero(reading))
             uncommanded[reader].push_back(&reading);
         if (reading.numbering == GpuNumbering::Runtime)

@@ -9,10 +9,12 @@ namespace lanemap {
 struct Output {
     const Reader* reader = nullptr;
     ReaderOutput reading;
+    std::string host;      ///< by the prompt or the heading above it
+    bool intrudes = false; ///< it is a log or a complaint, which may stand between a command and its own output
 };
 
 /// Applies what the command lines tell to the outputs, which are in the order of their lines: which GPU a CUDA ordinal
-/// is, and which NUMA node held the buffer.
+/// is, which NUMA node held the buffer, and the settings of each run.
 void applyCommands(const Document& document, std::vector<Output>& outputs);
 
 } // namespace lanemap

@@ -77,7 +77,7 @@ private slots:
         const Snapshot read
             = openPaste(replaced(fixtureText("nccl.xml"), "0000:84:00.0", "eighty") + fixtureText("osu.txt"));
         QCOMPARE(read.measurements.size(), 2U);
-        VERIFY_CONTAINS(noticesOf(read, NoticeKind::Skipped), "is not a PCI address");
+        VERIFY_CONTAINS(noticesOf(read, NoticeKind::Unread), "is not a PCI address");
     }
 
     void limitsAreStated()

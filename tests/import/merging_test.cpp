@@ -73,40 +73,13 @@ private slots:
                         "the distance of GPU0 and mlx5_0 is NODE here, but PIX");
     }
 
-    void differentWidthsContradict()
+    void theNarrowerOfTwoWidthsIsKept()
     {
-        Snapshot merged = openFixture("smi-q.txt");
-        mergeInto(merged, openPaste(replaced(fixtureText("smi-q.xml"), ">8x<", ">16x<")));
-        VERIFY_CONTAINS(noticesOf(merged, NoticeKind::Contradiction),
-                        "the link width of GPU0 is x16 here, but x8 in nvidia-smi -q, smi-q.txt:15");
-    }
-
-    void anotherHostIsNotMergedIn()
-    {
-        const std::string csv = fixtureText("smi-query.csv");
-        const Snapshot read
-            = openPaste("me@node7:~$ cat gpus\n" + csv + "me@node8:~$ cat gpus\n" + replaced(csv, "3B", "5E"));
-        COMPARE_TEXT(idsOf(read, NodeKind::Gpu), "gpu0 gpu1");
-        VERIFY_CONTAINS(noticesOf(read, NoticeKind::Skipped), "from node8, not from node7");
-    }
-
-    void aSecondListingOfOtherGpusIsAnotherMachine()
-    {
-        const std::string matrix = fixtureText("topo-m.txt");
-        const std::string links = fixtureText("nvlink.txt");
-        const std::string run = fixtureText("nccl-tests.txt");
-        const std::string pair = "\tGPU0\tGPU1\tCPU Affinity\nGPU0\t X \tNV4\t0-15\nGPU1\tNV4\t X \t0-15\n";
-        for (const auto& [first, second] : {std::pair(matrix, replaced(matrix, "NV4", "NV2")), std::pair(pair, matrix),
-                                            std::pair(run, replaced(run, "L40S", "H200")),
-                                            std::pair(links, replaced(links, "<inactive>", "25.781 GB/s"))}) {
-            const Snapshot read = openPaste(fmt::format("{}\nAnd the other box:\n\n{}", first, second));
-            VERIFY_CONTAINS(noticesOf(read, NoticeKind::Incomplete), "more than one machine");
-            COMPARE_TEXT(idsOf(read, NodeKind::Gpu), idsOf(openPaste(first), NodeKind::Gpu));
-            COMPARE_TEXT(noticesOf(read, NoticeKind::Contradiction), "");
-        }
-        // The same matrix again, as in a quotation, or without its NVLinks, as from `topo -mp`.
-        for (const std::string& second : {matrix, replaced(matrix, "NV4", "NODE")})
-            COMPARE_TEXT(noticesOf(openPaste(fmt::format("{}\n{}", matrix, second)), NoticeKind::Incomplete), "");
+        Snapshot merged = openPaste(replaced(fixtureText("smi-q.xml"), ">8x<", ">16x<"));
+        mergeInto(merged, openFixture("smi-q.txt"));
+        QCOMPARE(merged.machine.uplink(gpuId(0))->mode.width, 8);
+        QCOMPARE(merged.disputes.size(), 1U);
+        COMPARE_TEXT(toString(merged.disputes[0].worse.source), "nvidia-smi -q, smi-q.txt:15");
     }
 
     void tellsWhatWasReadSkippedAndIsMissing()

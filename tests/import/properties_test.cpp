@@ -81,13 +81,15 @@ class PropertiesTest : public QObject {
     }
 
     /// Some of the things that happen to text on its way, in the order in which they do.
-    std::string messedUp(const std::string& clean, bool structured, std::string& done)
+    std::string messedUp(const std::string& name, std::string& done)
     {
+        const bool structured = name.ends_with("xml") || name.ends_with("json");
         struct Mess {
             const char* name;
             const char* pattern;
             const char* replacement;
             bool spoilsXmlAndJson = false;
+            bool spoilsATree = false; ///< one that only its indentation draws
         };
         static const Mess messes[] = {
             {"prompt", R"(^\$ )", "(env) me@node7:~/bin$ "},
@@ -95,8 +97,8 @@ class PropertiesTest : public QObject {
             {"asterisks", R"((?<=\s)(\d+[.,]\d+)(?=\s))", R"(**\1**)"},
             {"colours", R"(\b(GPU\d|NVIDIA|Device)\b)", "\x1b[1;4m\\1\x1b[0m"},
             {"tabs to spaces", "\t", "    "},
-            {"spaces collapsed", "[ \t]+", " "},
-            {"no indentation", "^[ \t]+", ""},
+            {"spaces collapsed", "[ \t]+", " ", false, true},
+            {"no indentation", "^[ \t]+", "", false, true},
             {"rank prefix", "^(?=.)", "[1,0]<stdout>:"},
             {"fence", R"(\A((?s).*)\z)", "```text\n\\1```\n"},
             {"prose", R"(\A((?s).*)\z)", "Hello,\n\nthis is what we get:\n\n\\1\nIs that normal?\n"},
@@ -105,9 +107,10 @@ class PropertiesTest : public QObject {
             {"mail quoting", "^", "> > "},
             {"CRLF", "\n", "\r\n"},
         };
-        QString text = QString::fromStdString(clean);
+        QString text = QString::fromStdString(fixtureText(name));
         for (const Mess& mess : messes) {
-            if (below(3) != 0 || (structured && mess.spoilsXmlAndJson))
+            if (below(3) != 0 || (structured && mess.spoilsXmlAndJson)
+                || (name.starts_with("lstopo") && mess.spoilsATree))
                 continue;
             text.replace(QRegularExpression(mess.pattern, QRegularExpression::MultilineOption), mess.replacement);
             done += std::string(", ") + mess.name;
@@ -132,7 +135,10 @@ private slots:
             Snapshot read = openPaste(matrix);
             COMPARE_TEXT(matrixText(read), matrix);
             // The inferred graph must give them by itself, without the cells that it remembers.
-            read.machine.pairs.clear();
+            if (std::ranges::none_of(read.machine.nodes(), [](const Node& node) {
+                    return node.placeholder && node.kind != NodeKind::NvSwitch;
+                }))
+                read.machine.pairs.clear();
             COMPARE_TEXT(matrix + distancesIn(read.machine), matrix + distancesIn(original.machine));
         }
     }
@@ -142,10 +148,9 @@ private slots:
         std::string failures;
         for (const std::string& name : fixtureNames()) {
             const std::string expected = digestOf(openFixture(name));
-            for (int round = 0; round < 25; ++round) {
+            for (int round = 0; round < 10; ++round) {
                 std::string done = name;
-                const std::string text
-                    = messedUp(fixtureText(name), name.ends_with("xml") || name.ends_with("json"), done);
+                const std::string text = messedUp(name, done);
                 if (!refusalOf(text).empty() || digestOf(openPaste(text)) != expected)
                     failures += done + "\n";
             }

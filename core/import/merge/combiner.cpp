@@ -41,17 +41,34 @@ void keepHigher(ErrorCounters& held, const ErrorCounters& other)
         held[name] = std::max(held[name], count);
 }
 
-/// A name from a PCI database: "GH100 [H100 SXM5 80GB]", or "Device 2330" where that is too old.
-bool isDatabaseName(std::string_view model)
+/// The driver's own name says most, then one from a PCI database ("GH100 [H100 SXM5 80GB]", or "Device 2330" where
+/// that is too old), then one that a table has shortened.
+int clarityOf(std::string_view model)
 {
-    return contains(model, "[") || contains(toLower(model), "device ");
+    if (model.empty())
+        return 0;
+    if (contains(model, "..."))
+        return 1;
+    return contains(model, "[") || contains(toLower(model), "device ") ? 2 : 3;
 }
 
 } // namespace
 
+bool isWorking(const Facts& gpu)
+{
+    constexpr int busyPercent = 50;
+    return gpu.get(fact::performanceState) == "P0" && gpu.get(fact::utilisation) >= busyPercent;
+}
+
 int exactnessOf(const Node& node)
 {
     return node.placeholder ? 0 : node.inferred ? 1 : 2;
+}
+
+Combiner::Combiner(const Machine& held, const Machine& other, std::vector<Contradiction>& found,
+                   std::vector<Dispute>& disputes)
+    : m_found(found), m_arbiter(held, other, disputes), m_heldIsLive(held.origin != MachineOrigin::Imported)
+{
 }
 
 void Combiner::contradict(std::string_view what, std::string_view kept, std::string_view dropped,
@@ -79,21 +96,27 @@ void Combiner::fill(Held& held, const Held& other, Value Held::* member, std::st
         contradict(what, spelt(held.*member), spelt(other.*member), held.source, other.source, about);
 }
 
-void Combiner::combine(Facts& held, const Facts& other, const std::vector<NodeId>& about)
+void Combiner::combine(Facts& held, const Source& heldFrom, const Facts& other, const std::vector<NodeId>& about)
 {
-    constexpr std::array<std::pair<std::string_view, std::string_view>, 3> mustAgree{{
+    constexpr std::array<std::pair<std::string_view, std::string_view>, 2> mustAgree{{
         {fact::uuid.name, "the UUID"},
-        {fact::nvlinksActive.name, "the number of active NVLinks"},
         {fact::acsRedirect.name, "ACS redirect at the port"},
     }};
+    const Facts before = held;
+    const bool counted = held.get(fact::nvlinksActive) && other.get(fact::nvlinksActive);
+    m_arbiter.settle(held, heldFrom, other, about.empty() ? NodeId() : about.back());
     for (const auto& [name, entry] : other.entries()) {
-        const auto [kept, added] = held.entries().emplace(name, entry);
-        if (added || kept->second.value == entry.value)
+        // Which links are inactive goes with the count that was kept.
+        if (counted && name == fact::nvlinksInactive.name)
             continue;
+        const Fact& kept = held.entries().emplace(name, entry).first->second;
+        const auto earlier = before.entries().find(name);
         for (const auto& [key, what] : mustAgree) {
-            if (key == name && !about.empty())
-                contradict(what, toString(kept->second.value), toString(entry.value), kept->second.source, entry.source,
-                           about);
+            if (key != name || about.empty() || earlier == before.entries().end()
+                || earlier->second.value == entry.value)
+                continue;
+            const Fact& dropped = kept.value == entry.value ? earlier->second : entry;
+            contradict(what, toString(kept.value), toString(dropped.value), kept.source, dropped.source, about);
         }
     }
 }
@@ -106,7 +129,8 @@ void Combiner::combine(std::vector<Port>& held, const std::vector<Port>& other, 
             held.push_back(port);
             continue;
         }
-        fill(*twin, port, &Port::state, "the port state", {hca});
+        m_arbiter.settle(*twin, port, hca);
+        fill(*twin, port, &Port::state, "", {});
         fill(*twin, port, &Port::layer, "the link layer", {hca});
         fill(*twin, port, &Port::rate, "", {});
         for (const auto member : {&Port::width, &Port::mtu, &Port::lid})
@@ -119,7 +143,7 @@ void Combiner::combine(std::vector<Port>& held, const std::vector<Port>& other, 
 
 void Combiner::combine(Machine& held, const Machine& other)
 {
-    const auto hostOf = [](const Machine& machine) { return machine.name.substr(0, machine.name.find('.')); };
+    const auto hostOf = [](const Machine& machine) { return toLower(machine.name.substr(0, machine.name.find('.'))); };
     if (held.name.empty())
         held.name = other.name;
     else if (!other.name.empty() && hostOf(held) != hostOf(other))
@@ -127,9 +151,10 @@ void Combiner::combine(Machine& held, const Machine& other)
     if (held.captured.empty())
         held.captured = other.captured;
     held.software.insert(other.software.begin(), other.software.end());
-    combine(held.facts, other.facts, {});
+    combine(held.facts, {}, other.facts, {});
     // These say that something holds of one source or port at least.
-    for (const fact::Flag flag : {fact::allDevicesListed, fact::allGpusListed, fact::acsRedirect}) {
+    for (const fact::Flag flag :
+         {fact::allDevicesListed, fact::allGpusListed, fact::acsRedirect, fact::virtualMachine}) {
         if (other.facts.holds(flag))
             held.facts.entries()[flag.name] = other.facts.entries().at(flag.name);
     }
@@ -147,7 +172,7 @@ void Combiner::combine(Node& held, const Node& other)
         if (!other.cpus.empty())
             held.cpus = other.cpus;
     }
-    if (held.model.empty() || (isDatabaseName(held.model) && !other.model.empty() && !isDatabaseName(other.model)))
+    if (clarityOf(other.model) > clarityOf(held.model))
         held.model = other.model;
     // A benchmark may print the bus alone.
     if (other.pci && held.pci && held.pci->domain == 0 && held.facts.holds(fact::numberAssumed))
@@ -166,29 +191,32 @@ void Combiner::combine(Node& held, const Node& other)
 
     combine(held.ports, other.ports, held.id);
     keepHigher(held.errors, other.errors);
-    combine(held.facts, other.facts, about);
+    const Facts before = held.facts;
+    combine(held.facts, held.source, other.facts, about);
+    // A state and a load from two moments must not add up to a GPU that was seen working.
+    if (isWorking(held.facts) && !isWorking(before) && !isWorking(other.facts))
+        held.facts.entries().erase(fact::utilisation.name);
     if (firm)
         held.facts.entries().erase(fact::numberAssumed.name);
 }
 
-void Combiner::combine(Link& held, const Link& other, const std::vector<NodeId>& about)
+void Combiner::combine(Link& held, const Link& other, const std::vector<NodeId>& about, bool heldWorks, bool otherWorks)
 {
-    if (held.mode.width && other.mode.width && held.mode.width != other.mode.width) {
-        contradict("the link width", fmt::format("x{}", *held.mode.width), fmt::format("x{}", *other.mode.width),
-                   held.source, other.source, about);
-    }
     if (held.mode == PcieMode() && other.mode != PcieMode())
         held.source = other.source;
-    // Links slow down when idle, and some tools give the lesser of both ends as a maximum: the higher figure says more.
-    for (const auto member : {&Link::mode, &Link::maxA, &Link::maxB}) {
-        PcieMode& kept = held.*member;
-        const PcieMode& given = other.*member;
-        if (!kept.generation || !m_heldIsLive)
-            kept.generation = std::max(kept.generation, given.generation);
-        if (!kept.width || (!m_heldIsLive && member != &Link::mode))
-            kept.width = std::max(kept.width, given.width);
+    m_arbiter.settle(held, heldWorks, other, otherWorks, about.back());
+    if (!held.mode.width)
+        held.mode.width = other.mode.width;
+    if (held.kind != LinkKind::Pcie && (!held.mode.generation || !m_heldIsLive))
+        held.mode.generation = std::max(held.mode.generation, other.mode.generation);
+    // Some tools give the lesser of both ends as a maximum, so the higher figure says more.
+    for (const auto end : {&Link::maxA, &Link::maxB}) {
+        for (const auto figure : {&PcieMode::generation, &PcieMode::width}) {
+            if (!(held.*end.*figure) || !m_heldIsLive)
+                held.*end.*figure = std::max(held.*end.*figure, other.*end.*figure);
+        }
     }
-    fill(held, other, &Link::count, "the number of links", about);
+    fill(held, other, &Link::count, held.source.reader == other.source.reader ? "" : "the number of links", about);
     fill(held, other, &Link::laneRate, "", about);
     if (held.a == other.a)
         fill(held, other, &Link::port, "", about);
@@ -196,7 +224,7 @@ void Combiner::combine(Link& held, const Link& other, const std::vector<NodeId>&
     const bool wireProven = !held.facts.holds(fact::reachOnly) || !other.facts.holds(fact::reachOnly);
     held.inferred = held.inferred && (other.inferred || held.kind == LinkKind::Pcie);
     keepHigher(held.errors, other.errors);
-    combine(held.facts, other.facts, about);
+    combine(held.facts, held.source, other.facts, about);
     if (wireProven)
         held.facts.entries().erase(fact::reachOnly.name);
 }
@@ -205,6 +233,12 @@ void Combiner::combine(PairFacts& held, const PairFacts& other)
 {
     const bool reported = held.a < held.b;
     fill(held, other, &PairFacts::pathClass, reported ? "the distance" : "", {held.a, held.b});
+    if (held.peerAccess == true && other.peerAccess == false && !m_heldIsLive) {
+        if (reported)
+            contradict("peer access", "no", "yes", other.source, held.source, {held.a, held.b});
+        held.peerAccess = false;
+        held.source = other.source;
+    }
     fill(held, other, &PairFacts::peerAccess, reported ? "peer access" : "", {held.a, held.b});
     if (held.peerAccess != true)
         fill(held, other, &PairFacts::peerStatus, "", {});

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "import/merge/graph_union.h"
 
-#include "model/fact_keys.h"
+#include "model/listing.h"
 #include "model/route.h"
 
 #include <algorithm>
@@ -122,20 +122,25 @@ private:
     void addUplinks()
     {
         constexpr int betterThanAnyImport = 10;
-        std::vector<std::pair<int, const Link*>> candidates;
+        std::vector<std::tuple<int, const Link*, bool>> candidates;
         for (const Machine* source : {&m_held, &m_other}) {
             for (const Link& link : source->links()) {
                 const int quality = isUplink(link) ? uplinkQuality(*source, &link) : -1;
                 const bool live = quality > 0 && source == &m_held && m_held.origin != MachineOrigin::Imported;
+                const bool works = link.facts.holds(fact::underLoad) || isWorking(source->node(link.b).facts);
                 if (quality >= 0)
-                    candidates.emplace_back(live ? betterThanAnyImport : quality, &link);
+                    candidates.emplace_back(live ? betterThanAnyImport : quality, &link, works);
             }
         }
-        std::ranges::stable_sort(candidates, std::greater(), [](const auto& candidate) { return candidate.first; });
-        for (const auto& [quality, candidate] : candidates) {
+        std::ranges::stable_sort(candidates, std::greater(),
+                                 [](const auto& candidate) { return std::get<int>(candidate); });
+        std::set<NodeId> working;
+        for (const auto& [quality, candidate, works] : candidates) {
             Link link = rejoined(*candidate);
             const Link* chosen = m_result.uplink(link.b);
             if (!chosen) {
+                if (works)
+                    working.insert(link.b);
                 if (!wouldLoop(link) && !m_result.findLink(link.id))
                     m_result.addLink(std::move(link));
                 continue;
@@ -144,7 +149,7 @@ private:
                 m_combiner.contradict("the PCIe port", toString(*chosen->port), toString(*link.port), chosen->source,
                                       link.source, {link.b});
             }
-            m_combiner.combine(*m_result.findLink(chosen->id), link, {link.b});
+            m_combiner.combine(*m_result.findLink(chosen->id), link, {link.b}, working.contains(link.b), works);
         }
     }
 
@@ -160,15 +165,45 @@ private:
             && (std::ranges::any_of(rival.linksOf(link.a), seen) || std::ranges::any_of(rival.linksOf(link.b), seen));
     }
 
+    /// Whether the same tool, with every GPU in view, shows such links in the rival source but not this one.
+    static bool isDenied(const Link& link, const Machine& rival, const Link* witness)
+    {
+        return witness && isGpuInterconnect(link.kind) && listsEveryGpu(rival) && !rival.facts.holds(fact::fabricCutOff)
+            && rival.findNode(link.a) && rival.findNode(link.b) && !rival.findLink(link.kind, link.a, link.b);
+    }
+
+    bool hasDied(const Link& link, bool isHeld)
+    {
+        const Machine& rival = isHeld ? m_other : m_held;
+        const auto [known, fresh] = m_witnesses.try_emplace({isHeld, link.kind, link.source.reader});
+        if (fresh) {
+            const auto found = std::ranges::find_if(rival.links(), [&](const Link& other) {
+                return other.kind == link.kind && other.source.reader == link.source.reader;
+            });
+            known->second = found == rival.links().end() ? nullptr : &*found;
+        }
+        if (!isDenied(link, rival, known->second))
+            return false;
+        const StateReading up{link.count ? std::to_string(*link.count) : "up", link.source};
+        const StateReading none{"none", known->second->source};
+        const NodeId& gpu = rival.node(link.b).kind == NodeKind::Gpu ? link.b : link.a;
+        return m_combiner.arbiter().prefersOther(gpu, link.kind == LinkKind::Xgmi ? "xGMI links" : "NVLinks",
+                                                 isHeld ? up : none, isHeld ? none : up, isHeld)
+            == isHeld;
+    }
+
     void addCrossLinks()
     {
         for (const Machine* source : {&m_held, &m_other}) {
             for (const Link& original : source->links()) {
-                if (isUplink(original) || isOverruled(original, source == &m_held ? m_other : m_held))
+                if (isUplink(original) || isOverruled(original, source == &m_held ? m_other : m_held)
+                    || hasDied(original, source == &m_held))
                     continue;
                 Link link = rejoined(original);
+                const bool endsAtSwitch = m_result.node(link.b).kind == NodeKind::NvSwitch;
                 if (const Link* twin = m_result.findLink(link.kind, link.a, link.b))
-                    m_combiner.combine(*m_result.findLink(twin->id), link, {link.a, link.b});
+                    m_combiner.combine(*m_result.findLink(twin->id), link,
+                                       endsAtSwitch ? std::vector{link.b, link.a} : std::vector{link.a, link.b});
                 else if (link.a != link.b && !m_result.findLink(link.id))
                     m_result.addLink(std::move(link));
             }
@@ -179,6 +214,7 @@ private:
     const Machine& m_other;
     Combiner& m_combiner;
     Aliases m_aliases;
+    std::map<std::tuple<bool, LinkKind, std::string>, const Link*> m_witnesses;
     Machine m_result;
 };
 

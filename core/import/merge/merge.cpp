@@ -16,6 +16,16 @@
 namespace lanemap {
 namespace {
 
+/// Keeps the first of those with equal keys.
+template <class Item, class KeyOf> void dropRepeats(std::vector<Item>& items, KeyOf keyOf)
+{
+    std::set<decltype(keyOf(items.front()))> seen;
+    for (Item& item : std::exchange(items, {})) {
+        if (seen.insert(keyOf(item)).second)
+            items.push_back(std::move(item));
+    }
+}
+
 const char* idPrefixOf(NodeKind kind)
 {
     switch (kind) {
@@ -217,6 +227,40 @@ void setApart(Snapshot& snapshot, const std::vector<NodeId>& devices)
     pruneEmptyGuesses(machine);
 }
 
+MachineMerger::MachineMerger(Snapshot first) : m_snapshot(std::move(first))
+{
+    Arbiter arbiter(m_snapshot.machine, m_snapshot.machine, m_snapshot.disputes);
+    compareListings(m_snapshot.machine, arbiter);
+}
+
+/// A tool that lists fewer GPUs than it did has lost one, or was shown fewer, or its text is cut off.
+void MachineMerger::compareListings(const Machine& listing, Arbiter& arbiter)
+{
+    const auto stated = listing.facts.entries().find(fact::allGpusListed.name);
+    const auto gpus = listing.nodesOf(NodeKind::Gpu);
+    if (stated == listing.facts.entries().end() || gpus.empty() || gpus.front()->facts.holds(fact::numberAssumed))
+        return;
+    Listing latest{.source = gpus.front()->source};
+    for (const Node* gpu : gpus)
+        latest.gpus.emplace(gpu->pci, gpu->id);
+    Listing& longest = m_listings.try_emplace(stated->second.source.reader, latest).first->second;
+    if (longest.gpus.size() == latest.gpus.size())
+        return;
+    const bool grew = latest.gpus.size() > longest.gpus.size();
+    if (grew)
+        std::swap(longest, latest);
+    const auto gone = std::ranges::mismatch(latest.gpus, longest.gpus);
+    // No cut takes a GPU out of the middle.
+    if (gone.in1 != latest.gpus.end() && gone.in2->first && std::ranges::includes(longest.gpus, latest.gpus)) {
+        const StateReading listed{"listed", longest.source};
+        const StateReading missing{"not listed", latest.source};
+        arbiter.prefersOther(gone.in2->second, "presence", grew ? missing : listed, grew ? listed : missing, !grew);
+    } else {
+        m_snapshot.notices.push_back(
+            fewerGpusListed(latest.gpus.size(), latest.source, longest.gpus.size(), longest.source));
+    }
+}
+
 void MachineMerger::absorb(Snapshot other)
 {
     Snapshot& snapshot = m_snapshot;
@@ -229,12 +273,16 @@ void MachineMerger::absorb(Snapshot other)
     alignIds(snapshot, other, std::move(matching.same));
 
     std::ranges::move(other.notices, std::back_inserter(snapshot.notices));
+    std::ranges::move(other.events, std::back_inserter(snapshot.events));
+    std::ranges::move(other.disputes, std::back_inserter(snapshot.disputes));
+    std::ranges::move(other.lines, std::back_inserter(snapshot.lines));
     std::ranges::move(matching.notices, std::back_inserter(snapshot.notices));
     std::vector<Contradiction> found;
     reportExtraGpus(snapshot.machine, other.machine, found);
     reportExtraGpus(other.machine, snapshot.machine, found);
 
-    Combiner combiner(found, snapshot.machine.origin != MachineOrigin::Imported);
+    Combiner combiner(snapshot.machine, other.machine, found, snapshot.disputes);
+    compareListings(other.machine, combiner.arbiter());
     checkStatedDistances(snapshot.machine, other.machine, combiner);
     checkStatedDistances(other.machine, snapshot.machine, combiner);
     combiner.combine(snapshot.machine, other.machine);
@@ -258,18 +306,36 @@ Snapshot MachineMerger::finish() &&
         notice.text = contradiction.beforeNames
             + (setApartSince ? "a device" : displayNames(m_snapshot.machine, notice.nodes)) + contradiction.afterNames;
     }
+    const Machine& machine = m_snapshot.machine;
+    std::erase_if(m_snapshot.disputes, [&](const Dispute& dispute) { return !machine.findNode(dispute.node); });
+    dropRepeats(m_snapshot.disputes, [](const Dispute& dispute) {
+        return std::tuple(dispute.node, dispute.state, dispute.worse.value, dispute.better.value, dispute.repaired);
+    });
+    dropRepeats(m_snapshot.events, [](const Event& event) {
+        return std::tuple(toString(event.source), event.text, event.pci, event.device, event.repeats);
+    });
+    dropRepeats(m_snapshot.lines,
+                [](const LineCount& count) { return std::tuple(count.file, count.read, count.silent, count.unread); });
     return std::move(m_snapshot);
+}
+
+Notice fewerGpusListed(std::size_t fewer, const Source& shorter, std::size_t more, const Source& longer)
+{
+    return {NoticeKind::Incomplete,
+            fmt::format("one listing has {} and another has {} ({}; {}): they are of two machines, or one is cut off, "
+                        "or a GPU was lost",
+                        countOf(fewer, "GPU"), more, toString(shorter), toString(longer)),
+            shorter,
+            {}};
 }
 
 void dropRepeatedNotices(std::vector<Notice>& notices)
 {
-    std::set<std::string> said;
-    for (Notice& notice : std::exchange(notices, {})) {
-        // An assumption is said once, however many runs rest on it.
-        const std::string place = notice.kind == NoticeKind::Assumed ? notice.source.reader : toString(notice.source);
-        if (said.insert(place + '\n' + notice.text).second)
-            notices.push_back(std::move(notice));
-    }
+    // An assumption is said once, however many runs rest on it.
+    dropRepeats(notices, [](const Notice& notice) {
+        return std::pair(notice.kind == NoticeKind::Assumed ? notice.source.reader : toString(notice.source),
+                         notice.text);
+    });
 }
 
 } // namespace lanemap

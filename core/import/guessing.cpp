@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "import/guessing.h"
+
+#include "hardware/catalogue.h"
+#include "import/accounting.h"
+#include "import/paste/complaints.h"
+#include "import/paste/json_strings.h"
+#include "import/paste/prefixes.h"
+#include "import/paste/rejoining.h"
+#include "import/paste/script_labels.h"
+#include "import/paste/shapes.h"
+#include "import/paste/typed_marks.h"
+#include "import/paste/wrapping.h"
+#include "model/stop.h"
+#include "model/text.h"
+
+#include <algorithm>
+#include <map>
+
+namespace lanemap {
+namespace {
+
+/// People do not mail or mark up more than this, and every guess reads the text again.
+constexpr std::size_t largestHandled = 512 * 1024;
+/// Programs wrap more than that.
+constexpr std::size_t largestWrapped = 16 * 1024 * 1024;
+
+std::size_t valuesIn(const PcieMode& mode)
+{
+    return (mode.generation ? 1U : 0U) + (mode.width ? 1U : 0U);
+}
+
+std::size_t valuesIn(const Snapshot& snapshot)
+{
+    const auto known
+        = [](std::initializer_list<bool> values) { return static_cast<std::size_t>(std::ranges::count(values, true)); };
+    const Machine& machine = snapshot.machine;
+    std::size_t values = machine.pairs.size() + machine.software.size() + snapshot.events.size();
+    for (const Node& node : machine.nodes()) {
+        values += known({true, !node.model.empty(), modelOf(node) != nullptr, !!node.pci, !!node.pciId,
+                         !node.cpus.empty()})
+            + node.facts.entries().size() + node.errors.size();
+        for (const Port& port : node.ports)
+            values += known({!!port.state, !!port.layer, !!port.rate, !!port.width, !port.physicalState.empty()});
+    }
+    for (const Link& link : machine.links())
+        values += 1 + valuesIn(link.mode) + valuesIn(link.maxA) + valuesIn(link.maxB) + link.facts.entries().size();
+    for (const Measurement& result : snapshot.measurements)
+        values += known({true, result.rate || result.latency}) * 2;
+    return values;
+}
+
+struct Understanding {
+    std::size_t values = 0;
+    std::size_t troubles = 0;
+
+    explicit Understanding(const Attempt& attempt) : troubles(countTroubles(attempt).misread)
+    {
+        for (const PastePart& part : attempt.parts()) {
+            for (const Output& output : part.outputs)
+                values += valuesIn(output.reading.snapshot);
+        }
+    }
+
+    bool exceeds(const Understanding& other) const
+    {
+        return values > other.values || (values > 0 && values == other.values && troubles < other.troubles);
+    }
+};
+
+std::vector<bool> unreadIn(const Attempt& attempt)
+{
+    std::vector<bool> unread;
+    for (const PastedLine& line : attempt.lines()) {
+        const LineFate fate = attempt.fateOf(line);
+        unread.push_back((fate == LineFate::Loose || fate == LineFate::Refused) && !isOrnament(line.text));
+    }
+    return unread;
+}
+
+/// Sets aside the sentences, complaints and other programs' lines that stand above lines that could not be read.
+bool setIntrudersAside(PastedLines& lines, const std::vector<bool>& unread)
+{
+    constexpr std::size_t reach = 6;
+    std::map<std::string_view, std::size_t> linesOfProgram;
+    for (const PastedLine& line : lines)
+        ++linesOfProgram[programOfStamp(line.stamp)];
+    bool found = false;
+    const PastedLine* row = nullptr;
+    for (std::size_t at = lines.size(); at-- > 0;) {
+        PastedLine& line = lines[at];
+        if (!unread[at])
+            continue;
+        const bool inReach = row && static_cast<std::size_t>(row - &line) <= reach;
+        const bool foreign
+            = inReach && linesOfProgram[programOfStamp(line.stamp)] < linesOfProgram[programOfStamp(row->stamp)];
+        const bool interjects = looksLikeRow(line.text) ? false
+                                                        : isComplaint(line.text, false) || isProse(line.text)
+                || (inReach && looksLikeRow(row->text)
+                    && line.text.find_first_of("0123456789,") == std::string_view::npos);
+        line.aside = inReach && (foreign || interjects);
+        found = found || line.aside;
+        row = foreign || interjects ? row : &line;
+    }
+    return found;
+}
+
+class Guesser {
+public:
+    Guesser(Attempt first, const std::string& name, const std::stop_token& stop, LineStore& store)
+        : m_best(std::move(first)), m_understood(m_best), m_name(name), m_stop(stop), m_store(store)
+    {
+    }
+
+    bool leavesLines() const
+    {
+        const std::vector<bool> unread = unreadIn(m_best);
+        return m_understood.troubles > 0 || std::ranges::find(unread, true) != unread.end();
+    }
+
+    void rejoin(const PastedLines& raw)
+    {
+        for (const auto join : {rejoinWords, rejoinColumns}) {
+            int joinedBefore = 0;
+            for (const std::size_t width : likelyWrapWidths(raw)) {
+                PastedLines lines = raw;
+                if (!join(lines, width, m_store)
+                    || std::exchange(joinedBefore, static_cast<int>(lines.size())) == std::ssize(lines))
+                    continue;
+                unwrapLines(lines, m_store);
+                offerWithLabels(std::move(lines));
+            }
+        }
+    }
+
+    void unpack()
+    {
+        PastedLines lines = m_best.lines();
+        if (!unpackJsonStrings(lines, m_store))
+            return;
+        unwrapLines(lines, m_store);
+        offerWithLabels(std::move(lines));
+    }
+
+    void peel() { peelFrom(m_best.lines(), unreadIn(m_best)); }
+
+    /// For changes that keep every line where it is.
+    template <class Change> void amend(Change change)
+    {
+        PastedLines lines = m_best.lines();
+        if (change(lines))
+            offer(std::move(lines));
+    }
+
+    std::vector<bool> unread() const { return unreadIn(m_best); }
+    Attempt best() && { return std::move(m_best); }
+
+private:
+    /// Returns which of the lines were left unread; nothing if they are past a limit, which is no fault of the text.
+    std::vector<bool> offer(PastedLines lines)
+    {
+        try {
+            Attempt attempt(std::move(lines), m_name, m_stop);
+            std::vector<bool> unread = unreadIn(attempt);
+            if (const Understanding understood(attempt); understood.exceeds(m_understood)) {
+                m_best = std::move(attempt);
+                m_understood = understood;
+            }
+            return unread;
+        } catch (const Error&) {
+            throwIfStopped(m_stop);
+            return {};
+        }
+    }
+
+    void offerWithLabels(PastedLines lines)
+    {
+        std::vector<bool> unread = offer(lines);
+        peelFrom(std::move(lines), std::move(unread));
+    }
+
+    /// A label may have several fields, and nothing is understood until the last is off.
+    void peelFrom(PastedLines lines, std::vector<bool> unread)
+    {
+        constexpr int mostFields = 8;
+        for (int field = 0; field < mostFields && !unread.empty() && peelLabels(lines, unread); ++field) {
+            unwrapLines(lines, m_store);
+            unread = offer(lines);
+        }
+    }
+
+    Attempt m_best;
+    Understanding m_understood;
+    const std::string& m_name;
+    const std::stop_token& m_stop;
+    LineStore& m_store;
+};
+
+} // namespace
+
+Attempt bestAttempt(Attempt first, std::string_view text, const std::string& name, const ImportOptions& options,
+                    LineStore& store)
+{
+    if (text.size() > largestWrapped)
+        return first;
+    Guesser guesser(std::move(first), name, options.stop, store);
+    if (guesser.leavesLines() || contains(text, "\\n"))
+        guesser.unpack();
+    if (guesser.leavesLines())
+        guesser.peel();
+    if (text.size() > largestHandled)
+        return std::move(guesser).best();
+    if (guesser.leavesLines())
+        guesser.rejoin(unquotedLines(text, name, options.firstLine));
+    guesser.amend([&](PastedLines& lines) { return dropSigns(lines, store); });
+    guesser.amend([&](PastedLines& lines) { return dropRemarks(lines, store); });
+    guesser.amend([&](PastedLines& lines) { return setIntrudersAside(lines, guesser.unread()); });
+    return std::move(guesser).best();
+}
+
+} // namespace lanemap

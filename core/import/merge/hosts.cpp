@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "import/merge/hosts.h"
+
+#include "import/merge/arbiter.h"
+#include "import/merge/merge.h"
+#include "import/remarks.h"
+#include "model/cluster.h"
+#include "model/listing.h"
+#include "model/stop.h"
+#include "model/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace lanemap {
+namespace {
+
+/// In a cluster, the machine of the sources that name none.
+constexpr std::string_view unnamedHost = "(unnamed)";
+
+/// Docker names a container by twelve hex digits, which say nothing of its host.
+bool isContainerName(std::string_view name)
+{
+    constexpr std::size_t idLength = 12;
+    return name.size() == idLength && name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+bool tellsOfAMachine(const Snapshot& source)
+{
+    return !source.machine.nodes().empty() || !source.measurements.empty() || !source.events.empty();
+}
+
+/// A key for each source, equal for those about one machine.
+std::vector<std::string> hostKeysOf(const std::vector<Snapshot>& sources)
+{
+    std::vector<std::string> keys;
+    for (const Snapshot& source : sources) {
+        const std::string name = toLower(source.machine.name);
+        keys.push_back(name == unnamedHost || name == "localhost" || name == "localhost.localdomain" ? "" : name);
+    }
+    std::set<std::string> names(keys.begin(), keys.end());
+    for (std::string& key : keys) {
+        // "node7" is "node7.example.org", unless there is a "node7.example.com" too.
+        const auto full = names.lower_bound(key + '.');
+        const auto extendsKey = [&](auto name) { return name != names.end() && name->starts_with(key + '.'); };
+        if (!key.empty() && extendsKey(full) && !extendsKey(std::next(full)))
+            key = *full;
+    }
+    names = {keys.begin(), keys.end()};
+    names.erase("");
+    if (std::ranges::count_if(names, std::not_fn(isContainerName)) == 1)
+        std::erase_if(names, isContainerName);
+    for (std::size_t at = 0; at < keys.size(); ++at) {
+        if (!names.empty() && !names.contains(keys[at]) && (names.size() == 1 || !tellsOfAMachine(sources[at])))
+            keys[at] = *names.begin();
+    }
+    return keys;
+}
+
+/// Sources that identify their GPUs go first, so that the others have the whole machine to be matched against.
+void putSurestFirst(std::vector<Snapshot*>& sources, bool firstStays)
+{
+    const auto vagueness = [](const Snapshot* source) {
+        const Machine& machine = source->machine;
+        const auto gpus = machine.nodesOf(NodeKind::Gpu);
+        const auto anyGpu = [&](auto test) { return std::ranges::any_of(gpus, test); };
+        return std::tuple(machine.origin == MachineOrigin::Imported, anyGpu([](const Node* gpu) { return !gpu->pci; }),
+                          anyGpu([](const Node* gpu) { return gpu->facts.holds(fact::numberAssumed); }),
+                          !listsEveryGpu(machine));
+    };
+    const auto first = sources.begin() + (firstStays || isCurrent(sources.front()->machine) ? 1 : 0);
+    std::ranges::stable_sort(first, sources.end(), std::greater(), [](const Snapshot* source) {
+        return source->machine.origin == MachineOrigin::Live ? source->machine.captured : std::string();
+    });
+    std::ranges::stable_sort(first, sources.end(), {}, vagueness);
+}
+
+/// Every file counts its runs from 1, and a file that is given twice has still run once.
+void keepRunsApart(std::vector<Snapshot*>& sources)
+{
+    std::map<std::string, int> uses;
+    std::set<std::string> seen;
+    for (Snapshot* source : sources) {
+        std::map<std::string, std::string> contents;
+        for (const Measurement& result : source->measurements) {
+            if (!result.source.file.empty()) {
+                contents[result.run] += fmt::format(
+                    "{} {} {} {} {}\n", toString(result.source), cellKey(result), nameOf(result.status),
+                    result.rate.value_or(Rate()).bytesPerSecond(), result.latency.value_or(Nanoseconds()).count());
+            }
+        }
+        std::erase_if(contents, [&](const auto& run) { return !seen.insert(run.second).second; });
+        std::erase_if(source->measurements, [&](const Measurement& result) {
+            return !result.source.file.empty() && !contents.contains(result.run);
+        });
+        std::map<std::string, std::string> names;
+        for (Measurement& result : source->measurements) {
+            const auto [name, fresh] = names.try_emplace(result.run, result.run);
+            if (fresh && uses[result.run]++ > 0 && !result.source.file.empty()) {
+                name->second += " of " + result.source.file;
+                if (const int earlier = uses[name->second]++; earlier > 0)
+                    name->second += fmt::format(" ({})", earlier + 1);
+            }
+            result.run = name->second;
+        }
+    }
+}
+
+Snapshot mergeOneMachine(std::vector<Snapshot*> sources, bool firstStays, const std::stop_token& stop)
+{
+    if (sources.size() == 1)
+        return std::move(*sources.front());
+    const auto named = std::ranges::min(sources, {}, [](const Snapshot* source) {
+        const std::string& name = source->machine.name;
+        return std::tuple(name.empty() || name == unnamedHost, source->machine.origin == MachineOrigin::Imported,
+                          isContainerName(name));
+    });
+    const std::string name = named->machine.name;
+    Policy policy = sources.front()->policy;
+    keepRunsApart(sources);
+    putSurestFirst(sources, firstStays);
+    for (Snapshot* source : sources)
+        dropSuggestions(*source);
+
+    MachineMerger merger(std::move(*sources.front()));
+    for (auto source = sources.begin() + 1; source != sources.end(); ++source) {
+        throwIfStopped(stop);
+        merger.absorb(std::move(**source));
+    }
+    Snapshot merged = std::move(merger).finish();
+    merged.machine.name = name;
+    merged.policy = std::move(policy);
+    dropRepeatedNotices(merged.notices);
+    suggestCommands(merged);
+    return merged;
+}
+
+} // namespace
+
+Snapshot mergeByHost(std::vector<Snapshot> sources, bool firstStays, const std::stop_token& stop)
+{
+    std::vector<Snapshot> singles;
+    for (Snapshot& source : sources)
+        std::ranges::move(machinesOf(std::move(source)), std::back_inserter(singles));
+    const std::vector<std::string> keys = hostKeysOf(singles);
+    std::map<std::string_view, std::size_t> positions;
+    std::vector<std::vector<Snapshot*>> hosts;
+    for (std::size_t at = 0; at < singles.size(); ++at) {
+        const auto [position, fresh] = positions.emplace(keys[at], hosts.size());
+        if (fresh)
+            hosts.emplace_back();
+        hosts[position->second].push_back(&singles[at]);
+    }
+
+    std::vector<Snapshot> machines;
+    for (std::vector<Snapshot*>& host : hosts) {
+        throwIfStopped(stop);
+        Machine& machine
+            = machines.emplace_back(mergeOneMachine(std::move(host), firstStays && machines.empty(), stop)).machine;
+        if (machine.name.empty() && hosts.size() > 1)
+            machine.name = unnamedHost;
+    }
+    return clusterOf(std::move(machines));
+}
+
+} // namespace lanemap

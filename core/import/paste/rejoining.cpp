@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "import/paste/rejoining.h"
+
+#include "import/commands.h"
+#include "import/paste/complaints.h"
+#include "import/paste/shapes.h"
+#include "model/pci.h"
+#include "model/text.h"
+
+#include <algorithm>
+#include <set>
+
+namespace lanemap {
+namespace {
+
+std::string_view withoutTrailingBlanks(std::string_view line)
+{
+    return line.substr(0, line.find_last_not_of(" \t") + 1);
+}
+
+std::size_t columnsOf(std::string_view line)
+{
+    constexpr std::size_t tabStop = 8;
+    std::size_t columns = 0;
+    for (const char character : line)
+        columns += character == '\t' ? tabStop - columns % tabStop : 1;
+    return columns;
+}
+
+/// Whether the next line's first word would not have fitted on this one.
+bool isFull(std::string_view line, std::string_view next, std::size_t width)
+{
+    line = withoutTrailingBlanks(line);
+    const std::size_t lastWord = line.find_last_of(" \t");
+    if (isOrnament(line) || trim(next).empty())
+        return false;
+    // The blanks at a break are lost. In a table they were as wide as those before.
+    const std::size_t lastCell
+        = lastWord == std::string_view::npos ? 0 : line.size() - withoutTrailingBlanks(line.substr(0, lastWord)).size();
+    const std::size_t needed
+        = std::max(next.size() - afterIndentation(next).size(), std::size_t{1}) + firstWordOf(next).size();
+    const bool inTable = lastWord != std::string_view::npos && lastWord > 0 && line[lastWord - 1] == ' ';
+    return columnsOf(line) + std::max(needed, inTable ? lastCell + 2 : 0) > width;
+}
+
+/// Equal for the rows of one table, whether their first column is aligned left or right.
+std::pair<std::string, std::size_t> openingOf(std::string_view line)
+{
+    const std::string_view word = firstWordOf(line);
+    const std::size_t indentation = line.size() - afterIndentation(line).size();
+    return {shapeOf(word), indentation == 0 ? 0 : indentation + word.size()};
+}
+
+bool opensALine(std::string_view line)
+{
+    const std::string_view text = afterIndentation(line);
+    const std::string_view word = firstWordOf(text);
+    const bool isField = word.ends_with(':') || contains(text, "  : ");
+    return line.starts_with('\t') || isOrnament(line)
+        || (contains("#<{}", text.substr(0, 1)) && !word.starts_with("#w")) || (isField && !parsePciAddress(word))
+        || (parsePciAddress(word) && contains(text, ": ")) || hasPrompt(line) || opensWithComplaint(text);
+}
+
+template <class Test> bool joinWhere(PastedLines& lines, LineStore& store, std::string_view glue, Test continues)
+{
+    PastedLines joined;
+    for (std::size_t first = 0, end = 0; first < lines.size(); first = end) {
+        for (end = first + 1; end < lines.size() && continues(first, end);)
+            ++end;
+        PastedLine& line = joined.emplace_back(lines[first]);
+        if (end == first + 1)
+            continue;
+        std::string text(line.text);
+        for (std::size_t part = first + 1; part < end; ++part)
+            text.append(glue).append(lines[part].text);
+        line.text = store.keep(std::move(text));
+        line.lastNumber = lines[end - 1].lastNumber;
+        line.cut = lines[end - 1].cut;
+    }
+    std::swap(lines, joined);
+    return lines.size() < joined.size();
+}
+
+} // namespace
+
+std::vector<std::size_t> likelyWrapWidths(const PastedLines& lines)
+{
+    constexpr std::size_t narrowest = 48;
+    constexpr std::size_t widest = 132;
+    std::size_t longest = 0;
+    for (const PastedLine& line : lines) {
+        // One long word cannot be broken, and the writer's own sentences may not have been.
+        const std::string_view text = withoutTrailingBlanks(line.text);
+        if (text.size() > longest && afterIndentation(text) != firstWordOf(text) && !isProse(text) && !hasPrompt(text))
+            longest = text.size();
+    }
+    if (longest < narrowest || longest > widest)
+        return {};
+    std::vector widths{longest};
+    for (const std::size_t usual : {72U, 76U, 80U}) {
+        if (usual > longest)
+            widths.push_back(usual);
+    }
+    return widths;
+}
+
+bool rejoinWords(PastedLines& lines, std::size_t width, LineStore& store)
+{
+    std::vector<bool> full(lines.size());
+    std::set<std::pair<std::string, std::size_t>> openings;
+    for (std::size_t at = 0; at < lines.size(); ++at) {
+        full[at] = at + 1 < lines.size() && isFull(lines[at].text, lines[at + 1].text, width);
+        if (at == 0 || !full[at - 1])
+            openings.insert(openingOf(lines[at].text));
+    }
+    return joinWhere(lines, store, " ", [&](std::size_t first, std::size_t next) {
+        const std::string_view text = lines[next].text;
+        return full[next - 1] && !opensALine(text) && !openings.contains(openingOf(text))
+            && openingOf(text) != openingOf(lines[first].text);
+    });
+}
+
+bool rejoinColumns(PastedLines& lines, std::size_t width, LineStore& store)
+{
+    return joinWhere(lines, store, "", [&](std::size_t first, std::size_t next) {
+        const std::string_view text = lines[next].text;
+        return lines[next - 1].text.size() == width && !text.empty()
+            && (openingOf(text) != openingOf(lines[first].text) || isOrnament(text));
+    });
+}
+
+} // namespace lanemap
