@@ -247,7 +247,7 @@ Inspection inspect(const Snapshot& snapshot, const Node& node)
     if (hasStanding(node)) {
         const Standing standing = standingOf(snapshot, node.id);
         rows.derive("Standing",
-                    standingTitle(standing) + (isBlamed(standing) ? "" : ", as the least proven of its links"));
+                    deviceStandingTitle(standing) + (isBlamed(standing) ? "" : ", as the least proven of its links"));
     }
     addEventRows(rows, snapshot, [&](const TimelineEntry& entry) { return entry.node == node.id; });
     return rows.takeInto(inspect(snapshot.machine, node), 0);

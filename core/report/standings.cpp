@@ -66,6 +66,11 @@ Ink inkOf(Standing standing)
     return Ink::MutedText;
 }
 
+std::string deviceStandingTitle(Standing standing)
+{
+    return standing == Standing::Faulty ? "affected by a fault" : standingTitle(standing);
+}
+
 bool hasStanding(const Node& node)
 {
     return node.kind == NodeKind::Gpu || node.kind == NodeKind::Hca;

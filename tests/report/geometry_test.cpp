@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <random>
+
 using namespace lanemap;
 
 class GeometryTest : public QObject {
@@ -81,6 +83,33 @@ private slots:
             QVERIFY(wire->emphasis >= Emphasis::Warning);
             QVERIFY(std::get<LineShape>(wire->drawing.front()).pen.dash > 0);
             QVERIFY(std::ranges::find(diagram.tags, planted, &DiagramTag::links) != diagram.tags.end());
+        }
+    }
+
+    void randomFaultsAndRoutesStayTidy()
+    {
+        std::mt19937 random(7);
+        const auto pick = [&](const auto& choices) { return choices[random() % choices.size()]; };
+        for (int round = 0; round < 16; ++round) {
+            const std::string name = pick(listExamples()).name;
+            Simulation simulation = loadExample(name);
+            const Machine& machine = simulation.snapshot.machine;
+            std::string story = name;
+            for (int fault = 0; fault < 3; ++fault) {
+                const Link link = pick(machine.links());
+                if (const auto ways = degradationsOf(link); !ways.empty()) {
+                    const std::string how = pick(ways);
+                    degradeLink(simulation, link.id, how);
+                    story += fmt::format(" {}={}", link.id.text(), how);
+                }
+            }
+            const Snapshot snapshot = test::checked(simulation);
+            const TestCase route = pick(snapshot.measurements);
+            for (const Detail detail : allDetails) {
+                const std::string flaws = test::flawsOf(layOutDiagram(
+                    snapshot, {.detail = detail, .fabricView = round % 2 == 0, .route = route, .lightRoute = false}));
+                QVERIFY2(flaws.empty(), fmt::format("{}:\n{}", story, flaws).c_str());
+            }
         }
     }
 };

@@ -360,11 +360,12 @@ void drawCaption(DiagramBox& box, Caption caption)
     const Rect& rect = box.rect;
     if (rect.height < oneLineBox)
         return;
-    const double room = rect.width - (rect.height < 20 ? 1.5 : 4);
+    const double room = rect.width - (rect.width < 60 ? 1.5 : 7);
     caption.size = std::min(caption.size, rect.height < 20 ? smallestText : rect.height < 40 ? 12 : caption.size);
-    std::string detail = rect.height < twoLineBox ? "" : firstThatFits(caption.detail, room - 3, smallestText);
-    if (detail.empty() && rect.height >= twoLineBox)
-        detail = fitText(caption.detail.back(), room - 3, smallestText);
+    std::string detail = rect.height < twoLineBox ? "" : firstThatFits(caption.detail, room, smallestText);
+    if (detail.empty()
+        && (rect.height > twoLineBox + 2 || (rect.height >= twoLineBox && box.emphasis != Emphasis::None)))
+        detail = fitText(caption.detail.back(), room, smallestText);
     const auto [x, y] = rect.centre();
     TextShape title = captionTitle(caption, room);
     title.anchor = {x, detail.empty() ? y + title.size * 0.36 : y - 2};
@@ -461,10 +462,11 @@ void Canvas::finishBox(DiagramBox& box) const
     if (!badged && box.emphasis >= Emphasis::Warning)
         drawStandingSign(box.drawing, box.emphasis == Emphasis::Fault ? Standing::Faulty : Standing::Suspect, corner,
                          12, inkOf(box.emphasis, Ink::None), Ink::Background);
-    else if (!badged && box.standing && (box.rect.height >= twoLineBox || wasTested(*box.standing)))
+    else if (!badged && box.standing
+             && (box.rect.height >= twoLineBox || wasTested(*box.standing) || isBlamed(*box.standing)))
         drawStandingSign(box.drawing, *box.standing, corner, 10, inkOf(*box.standing), Ink::Background);
     if (box.standing)
-        box.description += "\n" + standingTitle(*box.standing);
+        box.description += "\n" + deviceStandingTitle(*box.standing);
     std::size_t events = 0;
     for (const TimelineEntry& event : m_events) {
         if (std::ranges::count(box.nodes, event.node) > 0 && ++events <= mostEvents)
@@ -487,6 +489,9 @@ void Canvas::addBox(const Node& node, const Rect& rect)
         return;
     const auto found = m_readings.nodes.find(node.id);
     Gauges gauges = found == m_readings.nodes.end() ? Gauges() : found->second;
+    // The fabric view has its rates on the wires.
+    if (m_options.fabricView)
+        std::erase_if(gauges, [](const auto& entry) { return !entry.second.flagged; });
     const auto marked = m_options.marks.nodes.find(node.id);
     const std::string mark = marked == m_options.marks.nodes.end() ? "" : marked->second;
     box.kind = node.kind;

@@ -12,9 +12,8 @@ Size layOutParts(Canvas& canvas, double top)
 {
     const double margin = canvas.metrics().margin;
     const double leastWidth = canvas.options().title ? 680 : 480;
-    const double bottom = canvas.options().fabricView && hasFabricView(canvas.machine())
-        ? layOutFabricView(canvas, top, leastWidth)
-        : layOutFabrics(canvas, layOutTree(canvas, top, leastWidth));
+    const double bottom = canvas.options().fabricView ? layOutFabricView(canvas, top, leastWidth)
+                                                      : layOutFabrics(canvas, layOutTree(canvas, top, leastWidth));
     const Diagram& diagram = canvas.diagram();
     double right = margin + leastWidth;
     for (const DiagramBox& box : diagram.boxes)
@@ -35,6 +34,12 @@ Size outlineOf(const Snapshot& snapshot, const DiagramOptions& options)
     return {parts.width, std::ceil(parts.height + legendHeight(canvas, parts.width - 2 * margin) + margin)};
 }
 
+DiagramOptions withoutFabricView(DiagramOptions options)
+{
+    options.fabricView = false;
+    return options;
+}
+
 } // namespace
 
 const DiagramBox* Diagram::findBox(const NodeId& id) const
@@ -46,6 +51,8 @@ const DiagramBox* Diagram::findBox(const NodeId& id) const
 
 Diagram layOutDiagram(const Snapshot& snapshot, const DiagramOptions& options)
 {
+    if (options.fabricView && !hasFabricView(snapshot.machine))
+        return layOutDiagram(snapshot, withoutFabricView(options));
     const double margin = metricsOf(options.detail).margin;
     // A long verdict takes several lines, and how many depends on the width.
     const double heading = options.title ? titleHeight(snapshot, outlineOf(snapshot, options).width - 2 * margin) : 0;
@@ -73,7 +80,8 @@ Diagram layOutDiagram(const Snapshot& snapshot, const DiagramOptions& options)
 Detail detailThatFits(const Snapshot& snapshot, const DiagramOptions& options, Size room)
 {
     // A click must not change the detail.
-    DiagramOptions plain = options;
+    DiagramOptions plain
+        = options.fabricView && !hasFabricView(snapshot.machine) ? withoutFabricView(options) : options;
     plain.focus = {};
     plain.route.reset();
     for (const Detail detail : allDetails) {

@@ -251,13 +251,16 @@ double paintAssumedBand(Canvas& canvas, const std::vector<const Node*>& gpus, do
     const UnlistedFabric fabric = unlistedFabricOf(canvas.machine(), gpus.front()->id).value();
     const std::string name = fabricName(fabric.kind);
     const std::string bundle = joinPresent({name, countLabel(fabric.perPeer)}, " ");
+    const std::string links = fabric.kind == LinkKind::NvLink ? "NVLinks" : name + " links";
     std::vector<std::string> captions{
         fmt::format("{} between peers is assumed from the GPUs' model: the source shows no such links", bundle),
         bundle + " between peers, assumed", name + " assumed"};
     if (!fabric.perPeer || fabric.toHost)
-        captions = {fmt::format("The source lacks these GPUs' {} links{}, so their routes and rates are not known",
-                                name, fabric.toHost ? ", to each other and to the CPU" : ""),
-                    fmt::format("The source lacks these GPUs' {} links", name), name + " not in the source"};
+        captions = {fmt::format("The source lacks these GPUs' {}{}, so their routes and rates are not known", links,
+                                fabric.toHost ? ", to each other and to the CPU" : ""),
+                    fmt::format("The source lacks these GPUs' {}{}", links,
+                                fabric.toHost ? ", which also lead to the CPU" : ""),
+                    fmt::format("The source lacks these GPUs' {}", links), name + " not in the source"};
     const Rect row = rowOf(canvas, gpus);
     const double width = std::max(row.width, textWidth(captions.back(), 11) + 10);
     const Rect rect{std::max(canvas.metrics().margin, row.centre().x - width / 2), top + canvas.metrics().stubLength,
@@ -319,7 +322,7 @@ void paintModules(Canvas& canvas)
         for (const Node* die : dies)
             ids.push_back(die->id);
         canvas
-            .addBand(rect.grown(canvas.metrics().barPadding / 2), Ink::Panel, {Ink::GpuEdge},
+            .addBand(rect.grown(canvas.metrics().barPadding / 2), Ink::Panel, {Ink::SwitchEdge},
                      "One module: " + displayNames(canvas.machine(), ids))
             .nodes
             = ids;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "report/diagram/canvas.h"
 #include "report/diagram/fabric_shapes.h"
+#include "report/results.h"
 #include "report/wording.h"
 
 #include <fmt/format.h>
@@ -195,7 +196,7 @@ private:
                                         : describeFabric(m_fabric);
         const auto weakest = m_canvas.tellingRateOf(m_fabric.links);
         const std::string caption
-            = shape + (weakest ? fmt::format("; the weakest carried {} GB/s", toString(*weakest)) : "");
+            = shape + (weakest ? "; the weakest one tested reached " + formatShare(weakest->rate / weakest->due) : "");
         DiagramBand& band = m_canvas.addBand(rect, Ink::Background,
                                              wired ? Pen{Ink::PanelEdge} : Pen{Ink::FabricEdge, 1.5, 4, 3}, caption);
         band.inferred = !wired;
@@ -219,7 +220,11 @@ private:
 
 bool hasFabricView(const Machine& machine)
 {
-    return std::ranges::any_of(directFabrics(machine), [](const Fabric& fabric) { return fabric.gpus.size() > 2; });
+    // More wires than these show no shape, and the main diagram's band says it better.
+    constexpr std::size_t mostWires = 64;
+    const std::vector<Fabric> fabrics = directFabrics(machine);
+    return std::ranges::any_of(fabrics, [](const Fabric& fabric) { return fabric.gpus.size() > 2; })
+        && std::ranges::all_of(fabrics, [](const Fabric& fabric) { return fabric.links.size() <= mostWires; });
 }
 
 double layOutFabricView(Canvas& canvas, double top, double leastWidth)

@@ -84,8 +84,10 @@ std::vector<LegendEntry> legendEntries(const Canvas& canvas)
     addIf(ceilings && labelled, {"≤ the link's nominal ceiling"});
     std::set<Gauge> gauges;
     for (const auto& [id, ofNode] : canvas.readings().nodes) {
-        for (const auto& [gauge, reading] : ofNode)
-            gauges.insert(gauge);
+        for (const auto& [gauge, reading] : ofNode) {
+            if (reading.flagged || !canvas.options().fabricView)
+                gauges.insert(gauge);
+        }
     }
     addIf(labelled && (gauges.contains(Gauge::In) || gauges.contains(Gauge::Out)), {"in, out: from and to the host"});
     addIf(labelled && gauges.contains(Gauge::Peer), {"peer: to another GPU"});

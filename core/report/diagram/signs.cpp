@@ -91,6 +91,9 @@ double drawWire(Drawing& drawing, const std::vector<Point>& points, const WireLo
     if (look.absent && !isBlamed(look.standing))
         return stroke({look.ink, 1.5, 6, 4});
     const double dot = look.inferred ? 2 : 0;
+    // Dots of wires that share a rail would fill each other's gaps.
+    if (look.inferred && !isBlamed(look.standing))
+        stroke({Ink::Background, 2});
     const Ink filling = look.ink == Ink::Wire ? Ink::Meter : look.ink;
     const double bore = std::max(look.width + 1, 4.0);
     switch (look.standing) {

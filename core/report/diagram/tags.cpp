@@ -55,7 +55,7 @@ public:
         const auto crosses = [&](const Stretch& stretch) {
             const DiagramWire& wire = m_wires[stretch.wire];
             return !bare && stretch.wire != request.wire
-                && plate.grown(wire.width / 2 - 1).passage(stretch.from, stretch.to)
+                && plate.grown(wire.width / 2 + (request.urgent ? 1 : -1)).passage(stretch.from, stretch.to)
                 && !(request.spot.onRail && runsThrough(wire, plate.centre()));
         };
         for (long strip = stripAt(plate.x); strip <= stripAt(plate.right()); ++strip) {

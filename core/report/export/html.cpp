@@ -195,7 +195,7 @@ std::pair<std::string, std::string> clusterMarkup(const Snapshot& snapshot)
                              escapeMarkup(machineTitle(member->machine)));
         parts += verdictMarkup(member->verdict, member->headline);
         parts += inFull && member->verdict != Verdict::Ok ? linked.diagramMarkup({}) : "";
-        parts += linked.findingsMarkup(true);
+        parts += linked.findingsMarkup(true) + (inFull ? linked.findingsMarkup(false) : "");
         if (inFull)
             parts += foldedAway("Events", timelineMarkup(*member)) + foldedAway("Links", linksMarkup(*member))
                 + foldedAway("Devices", devicesMarkup(*member));

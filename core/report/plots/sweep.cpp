@@ -102,6 +102,22 @@ double roundTopOf(const SweepPlot& plot)
     return 15 * decade;
 }
 
+/// Whether an even axis would press a cliff at a small size flat, and has no slow curve to show instead.
+bool hidesOnlyACliff(const SweepPlot& plot)
+{
+    constexpr double flatShare = 0.05;
+    bool hidden = false;
+    double highest = 0;
+    for (const SweepCurve& curve : plot.curves) {
+        highest = std::max({highest, peakOf(curve), curve.ceiling.value_or(0)});
+        for (const SweepPoint& point : curve.points)
+            hidden = hidden || (point.cliff && point.value < flatShare * plot.top);
+    }
+    return hidden && std::ranges::all_of(plot.curves, [&](const SweepCurve& curve) {
+               return peakOf(curve) >= healthyShare * curve.ceiling.value_or(highest);
+           });
+}
+
 } // namespace
 
 void dressSweepPlot(SweepPlot& plot)
@@ -111,6 +127,7 @@ void dressSweepPlot(SweepPlot& plot)
         curve.colour.reset();
     handOutColours(plot);
     plot.top = plot.curves.empty() ? 1 : roundTopOf(plot);
+    plot.logarithmic = plot.timed || hidesOnlyACliff(plot);
 }
 
 std::vector<SweepPlot> buildSweepPlots(const Snapshot& snapshot)
@@ -137,7 +154,7 @@ std::vector<SweepPlot> buildSweepPlots(const Snapshot& snapshot)
         const auto [test, timed] = kind;
         const char* what = isCollective(test) ? " bus bandwidth" : timed && test != TestKind::Latency ? " latency" : "";
         plot.title = fmt::format("{}{} by size", capitalised(testTitle(test)), what);
-        plot.timed = plot.logarithmic = timed;
+        plot.timed = timed;
         plot.unit = timed ? "µs" : "GB/s";
         for (SweepCurve& curve : plot.curves)
             std::ranges::stable_sort(curve.points, {}, &SweepPoint::bytes);

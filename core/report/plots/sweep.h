@@ -29,12 +29,13 @@ struct SweepPlot {
     std::string unit; ///< "GB/s", or "µs" for latencies
     std::vector<SweepCurve> curves;
     bool timed = false;
-    bool logarithmic = false; ///< latencies are; rates rise evenly from zero, so that half looks like half
-    double top = 1;           ///< a round figure above every point and ceiling
-    std::string others;       ///< "54 others", for the grey curves; empty if there are none
+    /// Rates rise evenly from zero, so that half looks like half, unless that would hide their only flaw.
+    bool logarithmic = false;
+    double top = 1;     ///< a round figure above every point and ceiling
+    std::string others; ///< "54 others", for the grey curves; empty if there are none
 };
 
-/// Hands out the colours, and sets `others` and `top`: for a plot whose curves have changed. Each must have a point.
+/// Hands out the colours, and sets `others` and the axis: for a plot whose curves have changed. Each must have a point.
 void dressSweepPlot(SweepPlot& plot);
 /// A plot for each kind of test that was swept.
 std::vector<SweepPlot> buildSweepPlots(const Snapshot& snapshot);
