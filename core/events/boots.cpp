@@ -7,6 +7,12 @@
 #include <algorithm>
 
 namespace lanemap {
+namespace {
+
+/// A large server's drivers and ports are up well within this.
+constexpr Seconds bringUp(300);
+
+} // namespace
 
 LogSpan spanOfCommand(std::string_view command)
 {
@@ -39,19 +45,29 @@ void BootTracker::see(const Moment& time)
 {
     // Processors log out of turn by less.
     constexpr Seconds disorder(10);
+    // Syslog starts late, and then catches up by less than this.
+    constexpr Seconds shortestRestart(60);
     if (!time.clock)
         return;
     if (m_previous.clock && *time.clock != *m_previous.clock) {
         const bool forward = *time.clock > *m_previous.clock || clockGap(*m_previous.clock, *time.clock) > Seconds();
         ++(forward ? m_forward : m_backward);
         // Without the clock, a smaller uptime may only be another excerpt of the same boot.
-        if (forward && time.uptime && m_previous.uptime && *time.uptime + disorder < *m_previous.uptime)
-            restart();
+        if (forward && time.uptime && m_previous.uptime) {
+            const Seconds ran = *time.uptime - *m_previous.uptime;
+            // A machine that sleeps also falls behind its clock, but not while it boots.
+            const bool lagged
+                = *time.uptime < bringUp && clockGap(*m_previous.clock, *time.clock) - ran > shortestRestart;
+            if (ran < -disorder || lagged)
+                restart();
+        }
     }
     if (m_starting)
         m_started = *time.clock - time.uptime.value_or(Seconds());
     m_starting = false;
-    m_previous = {time.clock, time.uptime ? time.uptime : m_previous.uptime};
+    // The clock of a line without an uptime must not be paired with an older line's uptime.
+    if (time.uptime || !m_previous.uptime)
+        m_previous = time;
 }
 
 void BootTracker::restart()
@@ -74,8 +90,6 @@ std::optional<Seconds> BootTracker::started() const
 
 bool BootTracker::isJustAfterBoot(const Moment& time) const
 {
-    // A large server's ports are up well within this.
-    constexpr Seconds bringUp(300);
     if (time.uptime)
         return *time.uptime < bringUp;
     return time.clock && m_started && std::chrono::abs(clockGap(*m_started, *time.clock)) < bringUp;

@@ -126,6 +126,7 @@ void readMessage(TableRow& row, LogMessage& message, const NamedSteps& steps)
     for (const std::string& shape : shapes)
         message.patterns.emplace_back(shape);
     row.read("only", message.only);
+    row.read("unless", message.unless);
     row.read("role", message.role);
     row.read("device", message.deviceKind);
     row.read("label", message.label);
@@ -247,7 +248,9 @@ std::optional<MessageMatch> EventTable::match(std::string_view line, std::vector
     for (const std::size_t anchor : scratch) {
         const auto [message, pattern] = m_anchorOwners[anchor];
         const std::vector<std::string>& only = m_messages[message].only;
-        if (!only.empty() && std::ranges::none_of(only, [&](const std::string& sign) { return contains(line, sign); }))
+        const auto shows = [&](const std::string& sign) { return contains(line, sign); };
+        if ((!only.empty() && std::ranges::none_of(only, shows))
+            || std::ranges::any_of(m_messages[message].unless, shows))
             continue;
         if (const auto fields = m_messages[message].patterns[pattern].match(line))
             return MessageMatch{&m_messages[message], *fields};

@@ -121,7 +121,8 @@ struct EventMeaning {
 struct LogMessage {
     std::string id;
     std::vector<Pattern> patterns;
-    std::vector<std::string> only; ///< the line must also have one of these texts, if any are given
+    std::vector<std::string> only;   ///< the line must also have one of these texts, if any are given
+    std::vector<std::string> unless; ///< and none of these
     MessageRole role = MessageRole::Event;
     std::optional<NodeKind> deviceKind;
     std::string label;     ///< what goes before its code: "Xid"

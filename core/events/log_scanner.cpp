@@ -76,8 +76,10 @@ LineUse LogScanner::take(const StampedLine& line, int number)
     if (boots)
         m_boots.restart();
     m_boots.see(line.time);
-    if (m_boots.boot() != boot)
+    if (m_boots.boot() != boot || m_bootLine == 0) {
         m_open.clear();
+        m_bootLine = number;
+    }
     if (!match || (match->message->role == MessageRole::Boot && !boots))
         return LineUse::Foreign;
 
@@ -200,8 +202,10 @@ void LogScanner::fold(Entry& entry, const Sighting& sighting)
     if (const auto within = sighting.message.onceWithin) {
         const auto gap = gapBetween(entry.event.last, sighting.time);
         const std::size_t text = std::hash<std::string_view>()(sighting.text);
-        // Without times, only other words on the next lines can be another layer's report of the same thing.
-        echo = gap ? std::chrono::abs(*gap) <= *within : text != entry.lastText && sighting.line - entry.lastLine <= 2;
+        // Without times, other words on the next lines are taken for another report of the same thing.
+        constexpr int nextLines = 8;
+        echo = gap ? std::chrono::abs(*gap) <= *within
+                   : text != entry.lastText && sighting.line - entry.lastLine <= nextLines;
         entry.lastText = text;
     }
     entry.event.repeats = std::min(entry.event.repeats + (echo ? 0 : timesSaid(sighting.text)), wholeNumberLimit - 1);
@@ -299,11 +303,12 @@ void LogScanner::closeLog()
         }
     }
     if (const auto started = m_boots.started()) {
-        m_digest.events.push_back(
-            {.message = std::string(bootMessage), .source = {m_origin.reader, m_origin.file, 0, {.clock = started}}});
+        m_digest.events.push_back({.message = std::string(bootMessage),
+                                   .source = {m_origin.reader, m_origin.file, m_bootLine, {.clock = started}}});
     }
     if (m_censusBoot)
         m_digest.censusIsCurrent = !m_boots.isEarlier(*m_censusBoot);
+    m_bootLine = 0;
     m_entries.clear();
     m_open.clear();
     m_tally.clear();

@@ -82,6 +82,7 @@ private:
 
     // Of the present log.
     BootTracker m_boots;
+    int m_bootLine = 0;
     std::vector<Entry> m_entries;
     std::map<FoldKey, std::size_t> m_open;
     std::map<const EventMeaning*, std::pair<std::size_t, std::size_t>> m_tally; ///< how many entries, and the last

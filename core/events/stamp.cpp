@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "events/stamp.h"
 
+#include "model/text.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -169,6 +171,51 @@ bool takeRecordHead(StampCursor& at, StampedLine& line)
     return true;
 }
 
+/// "node1 kernel: ", "node1 sshd[12]: " or "kernel: ".
+bool takeSender(StampCursor& at, StampedLine& line)
+{
+    if (at.rest.starts_with("kernel:")) {
+        at.word();
+        line.kernelTag = true;
+        return true;
+    }
+    if (!line.stamped || !line.host.empty() || line.kernelTag)
+        return false;
+    const std::string_view host = at.word();
+    const std::string_view tag = at.word();
+    const bool kernel = tag == "kernel:";
+    if (host.empty() || host.back() == ':' || host.front() == '[' || !(kernel || tag.ends_with("]:"))
+        || (line.kernelStamp && !kernel))
+        return false;
+    line.host = host;
+    line.kernelTag = kernel;
+    return true;
+}
+
+/// "april 24 16:22:15" and "11月 15 14:15:47": the journal names the month in its user's language.
+bool takeForeignDate(StampCursor& at, StampedLine& line)
+{
+    constexpr std::size_t longestMonth = 24;
+    if (at.rest.substr(0, longestMonth).find(' ') == std::string_view::npos)
+        return false;
+    const std::string_view month = at.word();
+    CalendarTime time;
+    if (!at.number(time.day, 2) || !at.blanks() || !at.timeOfDay(time) || !at.blanks())
+        return false;
+    line.stamped = true;
+    StampCursor sender = at;
+    if (!takeSender(sender, line)) {
+        line.stamped = false;
+        return false;
+    }
+    const std::string start = toLower(month.substr(0, 3));
+    const auto* named = std::ranges::find(monthNames, start, toLower);
+    time.month = named == monthNames.end() ? 0 : static_cast<int>(named - monthNames.begin()) + 1;
+    line.time.clock = time.clock();
+    at = sender;
+    return true;
+}
+
 bool takeBareDate(StampCursor& at, StampedLine& line)
 {
     constexpr double leastUnixTime = 1e9;
@@ -206,27 +253,6 @@ bool takePreface(StampCursor& at, StampedLine& line)
     return true;
 }
 
-/// "node1 kernel: ", "node1 sshd[12]: " or "kernel: ".
-bool takeSender(StampCursor& at, StampedLine& line)
-{
-    if (at.rest.starts_with("kernel:")) {
-        at.word();
-        line.kernelTag = true;
-        return true;
-    }
-    if (!line.stamped || !line.host.empty() || line.kernelTag)
-        return false;
-    const std::string_view host = at.word();
-    const std::string_view tag = at.word();
-    const bool kernel = tag == "kernel:";
-    if (host.empty() || host.back() == ':' || host.front() == '[' || !(kernel || tag.ends_with("]:"))
-        || (line.kernelStamp && !kernel))
-        return false;
-    line.host = host;
-    line.kernelTag = kernel;
-    return true;
-}
-
 bool takeAnyStamp(StampCursor& at, StampedLine& line)
 {
     const auto tryTaking = [&](auto taker) {
@@ -240,8 +266,9 @@ bool takeAnyStamp(StampCursor& at, StampedLine& line)
     if (line.stamped)
         return tryTaking(takeSender) || (at.atDigit() && tryTaking(takeBareDate));
     if (at.atDigit())
-        return tryTaking(takeBareDate) || tryTaking(takeRecordHead) || tryTaking(takeBracket);
-    return tryTaking(takeBareDate) || tryTaking(takeSender) || tryTaking(takePreface);
+        return tryTaking(takeBareDate) || tryTaking(takeRecordHead) || tryTaking(takeBracket)
+            || tryTaking(takeForeignDate);
+    return tryTaking(takeBareDate) || tryTaking(takeSender) || tryTaking(takePreface) || tryTaking(takeForeignDate);
 }
 
 std::chrono::year_month_day dateOf(Seconds clock)
@@ -266,7 +293,7 @@ StampedLine parseStamp(std::string_view line)
     StampCursor at{line};
     at.blanks();
     for (int part = 0; part < mostParts && takeAnyStamp(at, parsed); ++part) {
-        parsed.stamped = parsed.kernelStamp || parsed.time.clock;
+        parsed.stamped = parsed.stamped || parsed.kernelStamp || parsed.time.clock;
         at.blanks();
     }
     parsed.message = parsed.stamped || parsed.kernelTag ? at.rest : line;

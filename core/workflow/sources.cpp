@@ -2,11 +2,22 @@
 #include "workflow/sources.h"
 
 #include "discover/discover.h"
-#include "import/import.h"
-#include "model/files.h"
+#include "import/containers/bundle.h"
 #include "probe/target.h"
 
 namespace lanemap {
+namespace {
+
+bool isCopyOfSysfs(const std::filesystem::path& folder)
+{
+    std::error_code missing;
+    // People also name the copy of sys/ itself. A sosreport has a part of one, and better sources beside it.
+    const bool isSys = absolute(folder / "", missing).lexically_normal().parent_path().filename() == "sys";
+    return is_directory(folder, missing) && (isSys || exists(folder / "sys", missing))
+        && !exists(folder / "sos_commands", missing);
+}
+
+} // namespace
 
 std::optional<std::string> exampleNameOf(std::string_view source)
 {
@@ -19,11 +30,9 @@ bool isMeasurableSource(std::string_view source)
     return exampleNameOf(source) || parseProbeTarget(source);
 }
 
-Snapshot readRecordedSource(const std::string& source)
+Snapshot readRecordedSource(const std::string& source, const std::stop_token& stop)
 {
-    if (std::error_code missing; source != "-" && std::filesystem::is_directory(source, missing))
-        return discoverFolder(source);
-    return importText(readFile(source), source == "-" ? "standard input" : source);
+    return source != "-" && isCopyOfSysfs(source) ? discoverFolder(source) : importPath(source, stop);
 }
 
 } // namespace lanemap

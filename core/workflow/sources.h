@@ -3,13 +3,16 @@
 
 #include "model/snapshot.h"
 
+#include <stop_token>
+
 namespace lanemap {
 
 /// The NAME of "example:NAME"; nothing for any other source.
 std::optional<std::string> exampleNameOf(std::string_view source);
 /// Whether the source is a machine that tests can run on: live or simulated.
 bool isMeasurableSource(std::string_view source);
-/// Reads a file, "-", or a folder that holds sys/. The result is not diagnosed. Throws Error.
-Snapshot readRecordedSource(const std::string& source);
+/// Reads a file, "-", an archive, or a folder of files or with a copy of sys/. The result is not diagnosed.
+/// Throws Error, and Stopped.
+Snapshot readRecordedSource(const std::string& source, const std::stop_token& stop = {});
 
 } // namespace lanemap

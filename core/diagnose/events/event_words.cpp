@@ -74,6 +74,16 @@ std::string briefDetail(const Event& event)
     return event.detail.size() <= longest ? event.detail : "";
 }
 
+/// "a, b and 5 more"
+std::string someOf(std::vector<std::string> names, std::size_t most)
+{
+    if (const std::size_t count = names.size(); count > most) {
+        names.resize(most);
+        names.back() = fmt::format("{} more", count - most + 1);
+    }
+    return joinProse(names);
+}
+
 std::string whatHappened(const Incident& incident)
 {
     const PlacedEvent& cause = incident.cause();
@@ -85,11 +95,24 @@ std::string whatHappened(const Incident& incident)
         return fmt::format("{} logged {}", devices, titleOf(cause));
     const bool quotes = contains(says, "{detail}") || contains(says, "{peer}");
     const bool named = contains(says, "{device}") || cause.event.device.empty();
-    return filledIn(says, cause.event, devices)
+    Event told = cause.event;
+    if (contains(says, "{peer}")) {
+        std::vector<std::string> peers;
+        for (const PlacedEvent* placed : incident.causes)
+            appendOnce(peers, placed->event.detail);
+        std::erase(peers, "");
+        told.detail = someOf(std::move(peers), 3);
+    }
+    return filledIn(says, told, devices)
         + inBrackets({codeInWords(cause.event), quotes ? "" : briefDetail(cause.event), named ? "" : devices});
 }
 
-/// ", 3 times from Jul 7 18:36:09 on"
+std::string timesInWords(int count)
+{
+    return count == 2 ? "twice" : fmt::format("{} times", count);
+}
+
+/// ", 3 times, first on Jul 7 18:36:09"
 std::string howOftenAndWhen(const Incident& incident)
 {
     const PlacedEvent& cause = incident.cause();
@@ -99,10 +122,10 @@ std::string howOftenAndWhen(const Incident& incident)
     if (event.capable.width || (message && message->fromTool))
         return {};
     const bool counted = event.repeats > 1 && incident.causes.size() == 1;
-    const Moment& time = event.earlierBoot ? event.last : event.source.time;
-    std::string text = counted ? fmt::format(", {} times", event.repeats) : "";
+    const Moment& time = event.earlierBoot && counted ? event.last : event.source.time;
+    std::string text = counted ? ", " + timesInWords(event.repeats) : "";
     if (event.earlierBoot)
-        text += cause.boots > 1 ? " in earlier boots" : " before the last restart";
+        text += (counted ? "" : ",") + std::string(cause.boots > 1 ? " in earlier boots" : " before the last restart");
     if (!time.clock && !time.uptime)
         return text;
     const std::string_view which = !counted ? "" : event.earlierBoot ? " last" : " first";
@@ -126,15 +149,27 @@ std::string whatFollowed(const Incident& incident)
     return titles.empty() ? "" : fmt::format("; {} followed", joinProse(titles));
 }
 
-std::string timelineLine(const PlacedEvent& placed)
+/// " (kernel/dmesg:812)": enough of the name to tell the members of an archive apart.
+std::string citationOf(const Source& source)
 {
-    const std::string when = whenInWords(placed);
-    const std::string device = deviceInWords(placed);
+    if (source.file.empty())
+        return {};
+    std::size_t start = source.file.find_last_of("/!") + 1;
+    if (contains(source.file, "!") && source.file[start - 1] == '/')
+        start = source.file.find_last_of("/!", start - 2) + 1;
+    return fmt::format(" ({}:{})", source.file.substr(start), source.line);
+}
+
+std::string timelineLine(const PlacedEvent& placed, bool namesDevice)
+{
+    const Moment& time = placed.event.source.time;
+    const std::string when
+        = time.clock || !time.uptime ? timeText(time) : fmt::format("At {:.2f} s", time.uptime->count());
+    const std::string device = namesDevice ? deviceInWords(placed) : "";
     const int repeats = placed.event.repeats;
-    const Source& source = placed.event.source;
     return asSentence(fmt::format("{}{}{}{}{}", when.empty() ? "" : when + ": ", device.empty() ? "" : device + ", ",
-                                  titleOf(placed), repeats > 1 ? fmt::format(", {} times", repeats) : "",
-                                  source.file.empty() ? "" : fmt::format(" ({}:{})", source.file, source.line)));
+                                  titleOf(placed), repeats > 1 ? ", " + timesInWords(repeats) : "",
+                                  citationOf(placed.event.source)));
 }
 
 } // namespace
@@ -165,13 +200,9 @@ std::string devicesInWords(const std::vector<const PlacedEvent*>& events)
                       addressesAlone ? [](std::string_view a, std::string_view b) { return a < b; } : naturalLess);
     if (names.size() <= 1)
         return names.empty() || !addressesAlone ? join(names, "") : deviceInWords(*events.front());
-    if (const std::size_t count = names.size(); count > mostNamed) {
-        names.resize(mostNamed);
-        names.back() = fmt::format("{} more", count - mostNamed + 1);
-    }
+    const std::string listed = someOf(std::move(names), mostNamed);
     const std::string_view noun = deviceNoun(events.front()->kind);
-    return addressesAlone ? fmt::format("the {}{} at {}", noun, noun.ends_with('h') ? "es" : "s", joinProse(names))
-                          : joinProse(names);
+    return addressesAlone ? fmt::format("the {}{} at {}", noun, noun.ends_with('h') ? "es" : "s", listed) : listed;
 }
 
 std::string titleOf(const PlacedEvent& placed)
@@ -224,9 +255,10 @@ std::vector<std::string> evidenceFor(const Incident& incident)
     told.resize(std::min(told.size(), mostTold));
     std::ranges::sort(told);
     if (told.size() > 1) {
-        std::ranges::transform(told, std::back_inserter(lines), [](auto placed) { return timelineLine(*placed); });
-    } else if (const Source& source = cause.event.source; !source.file.empty() && !lines.empty()) {
-        lines.back() += fmt::format(" ({}:{})", source.file, source.line);
+        std::ranges::transform(told, std::back_inserter(lines),
+                               [&](auto placed) { return timelineLine(*placed, incident.causes.size() > 1); });
+    } else if (!lines.empty()) {
+        lines.back() += citationOf(cause.event.source);
     }
     if (incident.story.size() > told.size())
         lines.push_back(asSentence(countOf(incident.story.size() - told.size(), "further event") + " belong to this"));

@@ -52,7 +52,7 @@ const PlacedEvent* firstCauseAmong(const PlacedEvents& events)
 bool explains(const Incident& incident, const PlacedEvent& echo)
 {
     const PlacedEvent& cause = incident.cause();
-    return isConsequence(&echo) && !isConsequence(&cause)
+    return isConsequence(&echo) && !isConsequence(&cause) && !cause.event.capable.width
         && incident.severity >= std::max(echo.severity, Severity::Warning)
         && (echo.meaning->part == EventPart::Device || echo.meaning->part == EventPart::Fabric)
         && areClose(cause, echo);

@@ -35,6 +35,9 @@ public:
             if (link.port)
                 m_byPort.emplace(*link.port, &link);
         }
+        if (const auto gpus = machine.nodesOf(NodeKind::Gpu);
+            gpus.size() == 1 && machine.facts.holds(fact::allDevicesListed))
+            m_onlyGpu = gpus.front();
         m_seesBus = !m_byPort.empty()
             && (machine.origin != MachineOrigin::Imported || machine.facts.holds(fact::allDevicesListed));
     }
@@ -77,7 +80,9 @@ private:
             return node;
         if (const Node* card = event.pci ? lookUp(m_byAddress, std::optional(cardOf(*event.pci))) : nullptr)
             return card;
-        return lookUp(m_byName, std::optional(event.device));
+        // Old drivers leave the address out.
+        const bool unnamedGpu = !event.pci && !event.port && event.device.empty() && event.deviceKind == NodeKind::Gpu;
+        return unnamedGpu ? m_onlyGpu : lookUp(m_byName, std::optional(event.device));
     }
 
     bool leadsToBulkData(const Node& node) const
@@ -111,6 +116,7 @@ private:
     std::map<PciAddress, const Node*> m_byAddress;
     std::map<PciAddress, const Link*> m_byPort;
     std::map<std::string, const Node*> m_byName;
+    const Node* m_onlyGpu = nullptr;
     bool m_seesBus = false;
 };
 
@@ -219,8 +225,10 @@ void absorbCopy(PlacedEvent& held, const PlacedEvent& copy)
 {
     Event& event = held.event;
     const Event& other = copy.event;
-    if (event.detail.empty() && !other.detail.empty() && !other.source.file.empty()) {
+    if (event.detail.empty() && !other.detail.empty()) {
         event.detail = other.detail;
+        event.text = other.text;
+        event.source = {other.source.reader, other.source.file, other.source.line, event.source.time};
         held.meaning = copy.severity >= held.severity ? copy.meaning : held.meaning;
     }
     if (event.repeats == other.repeats && !event.source.time.uptime)
@@ -268,7 +276,13 @@ std::string foldingName(const PlacedEvent& placed)
 {
     const EventMeaning& meaning = *placed.meaning;
     const bool quotes = contains(meaning.says, "{detail}") || contains(meaning.says, "{peer}");
-    return meaning.rule + meaning.title + (quotes ? placed.event.detail : "");
+    return meaning.title + (quotes ? placed.event.detail : "");
+}
+
+/// The driver says that a GPU fell off the bus both with its Xid and without.
+std::optional<int> tellingCode(const PlacedEvent& placed)
+{
+    return contains(placed.meaning->says, "{device}") ? std::nullopt : placed.event.code;
 }
 
 std::vector<PlacedEvent> foldAcrossLogs(std::vector<PlacedEvent> events)
@@ -277,8 +291,8 @@ std::vector<PlacedEvent> foldAcrossLogs(std::vector<PlacedEvent> events)
     std::map<std::tuple<decltype(subjectOf(events.front())), std::string, std::optional<int>, bool>, std::size_t> known;
     for (const PlacedEvent& placed : events) {
         const Event& event = placed.event;
-        const auto [entry, fresh]
-            = known.try_emplace({subjectOf(placed), foldingName(placed), event.code, event.earlierBoot}, folded.size());
+        const auto [entry, fresh] = known.try_emplace(
+            {subjectOf(placed), foldingName(placed), tellingCode(placed), event.earlierBoot}, folded.size());
         if (fresh) {
             folded.push_back(placed);
             continue;
@@ -307,9 +321,10 @@ bool haveOneSubject(const PlacedEvent& first, const PlacedEvent& second)
 
 bool sayTheSame(const PlacedEvent& first, const PlacedEvent& second)
 {
-    return first.event.code == second.event.code && first.event.earlierBoot == second.event.earlierBoot
+    return tellingCode(first) == tellingCode(second) && first.event.earlierBoot == second.event.earlierBoot
         && first.event.mode == second.event.mode && first.event.capable == second.event.capable
-        && foldingName(first) == foldingName(second);
+        && (foldingName(first) == foldingName(second)
+            || (first.meaning == second.meaning && contains(first.meaning->says, "{peer}")));
 }
 
 std::vector<PlacedEvent> placeEvents(const Snapshot& snapshot)

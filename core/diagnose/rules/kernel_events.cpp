@@ -110,7 +110,7 @@ Finding& reportIncident(Inquiry& inquiry, const Incident& incident)
     if (alarming || cause.meaning->cause == EventCause::Unexplained)
         finding.next = cause.meaning->next;
     if (!alarming && cause.meaning->cause == EventCause::Unexplained)
-        inquiry.obstruct(finding.summary);
+        inquiry.doubt(finding.summary);
     return finding;
 }
 
@@ -137,17 +137,28 @@ void noteOtherDevices(Inquiry& inquiry, const std::vector<PlacedEvent>& events)
 void kernelEvents(Inquiry& inquiry)
 {
     const std::vector<PlacedEvent> events = placeEvents(inquiry.snapshot);
-    auto lead = static_cast<std::ptrdiff_t>(0);
+    std::ptrdiff_t lead = 0;
+    std::string remark;
     for (const Incident& incident : findIncidents(events)) {
-        if (isToldAlready(inquiry, incident))
+        const PlacedEvent& cause = incident.cause();
+        const bool bygone = cause.event.earlierBoot && incident.severity == Severity::Note
+            && cause.meaning->cause != EventCause::Hardware;
+        if (bygone || isToldAlready(inquiry, incident))
             continue;
+        const Finding& finding = reportIncident(inquiry, incident);
+        if (remark.empty() && !cause.event.capable.width)
+            remark = finding.summary;
         // The rules before this one must not be silenced by a log, yet what they found follows from its faults.
-        if (reportIncident(inquiry, incident).severity == Severity::Fault)
+        if (finding.severity == Severity::Fault)
             std::rotate(inquiry.findings.begin() + lead++, inquiry.findings.end() - 1, inquiry.findings.end());
     }
     noteOtherDevices(inquiry, events);
-    if (inquiry.clue.empty() && inquiry.machine.facts.holds(fact::kernelLogRead) && inquiry.readings.empty())
-        inquiry.clue = "The kernel's log shows no failure of a GPU or a link, but a clean log proves no link healthy.";
+    if (inquiry.clue.empty() && inquiry.readings.empty()) {
+        if (!remark.empty())
+            inquiry.clue = remark + " The log shows nothing worse, but it proves no link healthy.";
+        else if (inquiry.machine.facts.holds(fact::kernelLogRead))
+            inquiry.clue = "The log shows no failure of a GPU or a link, but a clean log proves no link healthy.";
+    }
     const bool anyNvidia
         = std::ranges::any_of(inquiry.gpus, [](const Node* gpu) { return gpu->vendor == GpuVendor::Nvidia; });
     if (anyNvidia && inquiry.machine.facts.get(fact::kernelLogRead) == false) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "import/containers/excerpt.h"
 
-#include "import/containers/byte_stream.h"
+#include "import/containers/unpacker.h"
 #include "import/encoding.h"
 #include "model/text.h"
 
@@ -46,19 +46,43 @@ SourceExcerpt excerptOfText(ByteStream& stream, const Source& source, int linesA
     return excerptOfLines(narrow, source, linesAround);
 }
 
+template <class Unpack> SourceExcerpt findExcerpt(const Source& source, int linesAround, Unpack unpack)
+{
+    std::optional<SourceExcerpt> found;
+    unpack(MemberVisitor{
+        .wants = [&](const Member& member) { return !found && (source.file + '!').starts_with(member.name + '!'); },
+        .read =
+            [&](const Member& member, ByteStream& stream) {
+                if (member.name == source.file)
+                    found = excerptOfText(stream, source, linesAround);
+            },
+        .damaged = [](const std::string&, const std::string&) {},
+        .progress = [](std::uint64_t, std::uint64_t) {}});
+    if (!found)
+        throw Error(fmt::format("cannot find {}", source.file));
+    return std::move(*found);
+}
+
 } // namespace
 
 SourceExcerpt readExcerpt(const Source& source, int linesAround, const std::stop_token& stop)
 {
-    FileStream file(source.file, stop);
-    return excerptOfText(file, source, linesAround);
+    // A file's own name may have a "!" too.
+    for (std::size_t end = source.file.find('!');; end = source.file.find('!', end + 1)) {
+        const std::filesystem::path path = source.file.substr(0, end);
+        if (std::error_code missing; path != "-" && is_regular_file(path, missing))
+            return findExcerpt(source, linesAround,
+                               [&](const MemberVisitor& visitor) { unpackPath(path, visitor, stop); });
+        if (end == std::string::npos)
+            throw Error(fmt::format("cannot find {}", source.file));
+    }
 }
 
-SourceExcerpt readExcerpt(std::string_view bytes, const std::string&, const Source& source, int linesAround,
-                          const std::stop_token&)
+SourceExcerpt readExcerpt(std::string_view bytes, const std::string& name, const Source& source, int linesAround,
+                          const std::stop_token& stop)
 {
-    MemoryStream paste(bytes);
-    return excerptOfText(paste, source, linesAround);
+    return findExcerpt(source, linesAround,
+                       [&](const MemberVisitor& visitor) { unpackBytes(bytes, name, visitor, stop); });
 }
 
 } // namespace lanemap

@@ -60,7 +60,7 @@ LogStream::Host& LogStream::ncclHost(const NcclLine& line)
     return host;
 }
 
-LogLineKind LogStream::take(const StampedLine& line, int number)
+LogLineKind LogStream::take(const StampedLine& line, int number, bool mayBeCut)
 {
     const bool kernel = line.kernelStamp || line.kernelTag;
     const auto nccl = kernel ? std::nullopt : parseNcclLine(line.message);
@@ -76,7 +76,9 @@ LogLineKind LogStream::take(const StampedLine& line, int number)
     LogLineKind kind = LogLineKind::Foreign;
     if (nccl) {
         m_ncclSource.line = number;
-        host.nccl.take(*nccl, m_ncclSource);
+        // Only the end of a route tells whether it has GPUDirect.
+        if (!mayBeCut || !contains(nccl->message, " via NET/") || contains(nccl->message, "/Socket/"))
+            host.nccl.take(*nccl, m_ncclSource);
         kind = LogLineKind::Leftover;
     } else if (use == LineUse::Shared) {
         kind = LogLineKind::Leftover;

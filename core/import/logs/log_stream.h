@@ -21,7 +21,8 @@ public:
 
     /// See LogScanner::beginLog().
     void beginLog(LogSpan span);
-    LogLineKind take(const StampedLine& line, int number);
+    /// `mayBeCut` tells that the text stops within this line.
+    LogLineKind take(const StampedLine& line, int number, bool mayBeCut = false);
 
     struct HostLog {
         Snapshot snapshot; ///< not canonicalised

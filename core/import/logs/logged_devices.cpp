@@ -70,10 +70,9 @@ void addStandIn(Machine& machine, const Event& event)
         return;
     const bool gpu = event.deviceKind == NodeKind::Gpu;
     const Source source{event.source.reader, event.source.file, event.source.line};
-    const NodeId id("device" + std::to_string(machine.nodes().size()));
-    if (machine.findNode(id))
-        return;
-    machine.addNode({.id = id, .pci = gpu ? cardOf(*event.pci) : *event.pci, .inferred = true, .source = source});
+    const PciAddress address = gpu ? cardOf(*event.pci) : *event.pci;
+    const NodeId id(toString(address));
+    machine.addNode({.id = id, .pci = address, .inferred = true, .source = source});
     if (meaning.part == EventPart::PcieLink || meaning.part == EventPart::PcieOrDevice)
         ensurePcieUplink(machine, id, source);
 }

@@ -158,13 +158,18 @@ void NcclLog::takeGraphLine(std::string_view message, const Source& source)
 {
     const std::vector<std::string_view> words = splitWords(message);
     const auto from = unpackBusId(words.front().substr(words.front().find('/') + 1));
-    for (std::size_t index = 1; from && index + 1 < words.size() && m_nvlinks.size() < importedDeviceLimit;
-         index += 2) {
+    // With multi-node NVLink, the graph has other systems' GPUs too.
+    const auto isOwn = [](std::string_view name) { return !contains(name, "-") || contains(name, "GPU/0-"); };
+    if (!from || !isOwn(words.front()) || m_nvlinks.size() + m_gpus.size() >= importedDeviceLimit)
+        return;
+    for (std::size_t index = 1; index + 1 < std::min(words.size(), importedDeviceLimit); index += 2) {
         const auto name = textAfterMarker(words[index], "GPU/");
-        const auto to = name ? unpackBusId(*name) : std::nullopt;
+        const auto to = name && isOwn(words[index]) ? unpackBusId(*name) : std::nullopt;
         const auto path = split(words[index + 1], '/');
         const auto rate
             = path.size() == 3 && path[0] == "(1" && path[2] == "NVL)" ? parseDouble(path[1]) : std::nullopt;
+        if (to == from && words[index + 1].ends_with("/LOC)"))
+            m_gpus.try_emplace(*from, SeenGpu{{}, source});
         if (to && rate && to != from)
             m_nvlinks.try_emplace({*from, *to}, *rate, source);
     }
