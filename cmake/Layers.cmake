@@ -24,6 +24,7 @@ function(lanemap_add_layer layer)
     set(target lanemap_${layer})
     add_library(${target} STATIC)
     lanemap_add_product_folder(${target} ${CMAKE_CURRENT_SOURCE_DIR}/${layer})
+    lanemap_use_precompiled(${target} core_headers)
     set_target_properties(${target} PROPERTIES EXPORT_NAME ${layer})
     target_compile_features(${target} PUBLIC cxx_std_20)
     target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>

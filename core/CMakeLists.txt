@@ -1,6 +1,8 @@
 include(${PROJECT_SOURCE_DIR}/cmake/EmbedResources.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Layers.cmake)
 
+lanemap_precompile(core_headers HEADERS <nlohmann/json.hpp> OPTIONS ${LANEMAP_WARNINGS})
+
 # A library for each folder. USES names the folders whose headers it may include, all of which come before it.
 # PUBLIC libraries appear in its headers, and PRIVATE ones only in its source files.
 lanemap_add_layer(model PUBLIC fmt json)

@@ -2,7 +2,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 # Tests spend their time in the product, so optimising them only lengthens the build.
 add_compile_options(-O0)
 
+# Qt Test's own header depends on the folder that it is compiled in.
+lanemap_precompile(test_headers HEADERS <nlohmann/json.hpp> <QtCore> LIBRARIES Qt6::Core)
+
 add_library(test_support STATIC)
+lanemap_use_precompiled(test_support test_headers)
 lanemap_add_folder(test_support ${CMAKE_CURRENT_SOURCE_DIR}/support)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC lanemap_diagnose lanemap_import lanemap_simulate Qt6::Test)
@@ -28,6 +32,7 @@ endfunction()
 # Builds the current folder into test_NAME, linked with the given libraries. Each *_test.cpp is a test of its own.
 function(lanemap_add_tests name)
     add_executable(test_${name})
+    lanemap_use_precompiled(test_${name} test_headers)
     # Qt Test counts a suite's set-up and clean-up as two tests that passed.
     set(nothing_ran "Totals: [0-2] passed, 0 failed, [1-9][0-9]* skipped")
     lanemap_add_folder(test_${name} ${CMAKE_CURRENT_SOURCE_DIR})
