@@ -34,7 +34,9 @@ int main(int argc, char** argv)
                                 makeAdviseCommand, makeDiffCommand, makeFleetCommand, makeCollectCommand,
                                 makeExamplesCommand, makeGuiCommand, makeProbeCommand})
             commands.push_back(make());
-        return runCommandLine(commands, {argv + 1, argv + argc});
+        const int status = runCommandLine(commands, {argv + 1, argv + argc});
+        // What was cut short must not pass for a success.
+        return status == 0 && interrupted() ? static_cast<int>(lanemap::Verdict::Unknown) : status;
     } catch (const std::exception& error) {
         printError("lanemap: " + lanemap::printable(error.what()) + '\n');
         return static_cast<int>(lanemap::Verdict::Unknown);
