@@ -1,150 +1,225 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+// Words what nvlink_state.h finds.
+#include "diagnose/rules/nvlink_state.h"
 #include "diagnose/rules/rules.h"
+#include "model/fabric_facts.h"
 
 namespace lanemap::rules {
 namespace {
 
-struct NvLinkCount {
-    const Node* gpu = nullptr;
-    int active = 0;
-    bool listed = false; ///< the driver listed each link, whereas a matrix shows only those to GPUs in view
-    bool switched = false;
-};
+using NvLinkGroup = std::vector<NvLinkJudgement>;
 
-std::vector<NvLinkCount> countNvLinks(const Inquiry& inquiry)
+std::vector<NodeId> gpusIn(const NvLinkGroup& group)
 {
-    std::vector<NvLinkCount> counts;
-    for (const Node* gpu : inquiry.gpus) {
-        NvLinkCount count{.gpu = gpu};
-        bool known = gpu->vendor != GpuVendor::Amd && !gpu->facts.holds(fact::mig) && !gpu->facts.holds(fact::lost)
-            && !gpu->facts.holds(fact::hidden) && gpu->facts.get(fact::driverBound) != false;
-        for (const Link* link : inquiry.machine.linksOf(gpu->id)) {
-            if (link->kind != LinkKind::NvLink)
-                continue;
-            count.active += link->count.value_or(0);
-            count.switched = count.switched || leadsToNvSwitch(inquiry.machine, *link);
-            known = known && (link->count || gpu->facts.get(fact::nvlinksActive));
-        }
-        if (const auto stated = gpu->facts.get(fact::nvlinksActive)) {
-            count.active = static_cast<int>(*stated);
-            count.listed = true;
-        }
-        if (known)
-            counts.push_back(count);
-    }
-    return counts;
+    std::vector<NodeId> gpus;
+    for (const NvLinkJudgement& own : group)
+        gpus.push_back(own.gpu->id);
+    return gpus;
 }
 
-struct NvLinkShortfall {
-    Severity severity = Severity::Note;
-    int wanted = 0;
-};
-
-std::optional<NvLinkShortfall> shortfallOf(const Inquiry& inquiry, const NvLinkCount& own,
-                                           const std::vector<NvLinkCount>& all)
+std::vector<std::string> nvLinkSteps(const NvLinkGroup& group)
 {
-    std::vector<int> twins;
-    bool switched = false;
-    for (const NvLinkCount& other : all) {
-        if (other.gpu->model == own.gpu->model) {
-            twins.push_back(other.active);
-            switched = switched || other.switched;
-        }
-    }
-    const int best = std::ranges::max(twins);
-    const DeviceModel* model = modelOf(*own.gpu);
-    const bool onBoard = model && model->fabric && isOnBoard(model->form);
-    if (own.active < best) {
-        if (own.listed && onBoard)
-            return NvLinkShortfall{Severity::Fault, best};
-        // Part of a cube mesh shows uneven counts when healthy; a whole board or a switched one does not.
-        const bool wholeBoard = twins.size() == 8 && std::ranges::count(twins, best) >= 6;
-        if (own.active > 0 && (own.listed || switched || wholeBoard))
-            return NvLinkShortfall{switched || onBoard ? Severity::Fault : Severity::Warning, best};
-        if (own.active == 0 && switched && inquiry.machine.facts.holds(fact::allGpusListed))
-            return NvLinkShortfall{onBoard ? Severity::Fault : Severity::Warning, best};
-    }
-    if (!own.listed)
-        return std::nullopt;
-    // A guest is cut off from the GPUs of other guests, and a lone superchip has no peers.
-    const bool cutOff = inquiry.isVirtual() || (twins.size() == 1 && inquiry.isLive())
-        || (model && model->form == GpuForm::Superchip);
-    // A paste of one GPU whose links are all up may simply stop before the end of its list.
-    const bool mayStopEarly = twins.size() == 1 && inquiry.machine.origin == MachineOrigin::Imported && own.active > 0
-        && own.active == own.gpu->facts.get(fact::nvlinksTotal);
-    if (onBoard && !cutOff && !mayStopEarly && own.active < model->fabric->links
-        && (own.active == 0 || model->fabric->generation >= 3))
-        return NvLinkShortfall{Severity::Warning, model->fabric->links};
-    if (own.active < own.gpu->facts.get(fact::nvlinksTotal))
-        return NvLinkShortfall{Severity::Note, 0};
-    return std::nullopt;
+    const NvLinkJudgement& first = group.front();
+    const bool bridged = !isOnBoard(formOf(*first.gpu)) && first.severity != Severity::Fault;
+    return {bridged ? "Reseat the NVLink bridges."
+                    : "Reset the GPUs or reboot. Links that stay down are for the vendor.",
+            commandStep("nvidia-smi nvlink --status" + (group.size() == 1 ? smiSelector(*first.gpu) : ""))};
 }
 
-void reportNvLinksDown(Inquiry& inquiry, Severity severity, const std::vector<std::pair<NvLinkCount, int>>& lacking)
+std::vector<LinkId> linksThatLack(const Machine& machine, const std::vector<NodeId>& lacking)
 {
-    Finding& finding = inquiry.report(Rule::NvLinkDown, severity, "");
-    int missing = 0;
-    for (const auto& [count, wanted] : lacking) {
-        const Node& gpu = *count.gpu;
-        missing += wanted - count.active;
-        finding.affects.push_back(gpu.id);
-        const auto inactive = gpu.facts.get(fact::nvlinksInactive);
-        finding.evidence.push_back(fmt::format("{} has {} of {} up{}.", displayName(gpu), count.active, wanted,
-                                               inactive ? "; inactive: " + *inactive : ""));
-    }
-    for (const auto& [count, wanted] : lacking) {
-        const auto links = fabricLinksOf(inquiry.machine, count.gpu->id);
+    std::vector<LinkId> suspects;
+    for (const NodeId& gpu : lacking) {
+        const auto links = fabricLinksOf(machine, gpu);
         for (const Link* link : links) {
             // The switches of a board take different shares, so a link is held against the other GPUs' to the same one.
             const auto isWider
                 = [&](const Link* other) { return other->kind == LinkKind::NvLink && other->count > link->count; };
-            const bool suspect = leadsToNvSwitch(inquiry.machine, *link)
-                ? std::ranges::any_of(inquiry.machine.linksOf(link->b), isWider)
-                : std::ranges::count(finding.affects, link->otherEnd(count.gpu->id)) > 0;
+            const bool suspect = leadsToNvSwitch(machine, *link)
+                ? links.size() == 1 || link->count == 0 || std::ranges::any_of(machine.linksOf(link->b), isWider)
+                : std::ranges::count(lacking, link->otherEnd(gpu)) > 0;
             if (suspect)
-                appendOnce(finding.suspects, link->id);
+                appendOnce(suspects, link->id);
         }
     }
-    finding.seen = true;
-    const auto& [first, wanted] = lacking.front();
-    finding.summary = lacking.size() == 1
-        ? fmt::format("{} has {} of its {} NVLinks up.", displayName(*first.gpu), first.active, wanted)
-        : fmt::format("{} have NVLinks down, {} link ends in all.", inquiry.names(finding.affects), missing);
-    if (lacking.size() > 2 && missing == wanted && !first.switched && inquiry.gpus.size() % 2 == 1) {
-        finding.summary = fmt::format(
+    return suspects;
+}
+
+std::string nvLinksDownInWords(const Inquiry& inquiry, const NvLinkGroup& group)
+{
+    const NvLinkJudgement& first = group.front();
+    const std::string names = inquiry.names(gpusIn(group));
+    const bool alike = std::ranges::all_of(
+        group, [&](auto& own) { return own.active == first.active && own.wanted == first.wanted; });
+    if (alike && first.active == 0 && (group.size() > 1 || !first.listed))
+        return fmt::format("{} {} no NVLink up, so copies between GPUs fall back to PCIe.", names,
+                           byNumber(group, "has", "have"));
+    if (group.size() == 1)
+        return fmt::format("{} has {} of its {} NVLinks up.", names, first.active, first.wanted);
+    int missing = 0;
+    for (const NvLinkJudgement& own : group)
+        missing += own.wanted - own.active;
+    if (group.size() > 2 && missing == first.wanted && !first.switched && inquiry.gpus.size() % 2 == 1) {
+        return fmt::format(
             "{} lack {} NVLinks between them, as many as one GPU has: they probably led to a GPU that is missing.",
-            inquiry.names(finding.affects), missing);
+            names, missing);
     }
-    finding.next = {isOnBoard(formOf(*first.gpu)) ? "Reset the GPUs or reboot. Links that stay down are for the vendor."
-                                                  : "Reseat the NVLink bridges.",
-                    commandStep("nvidia-smi nvlink --status" + (lacking.size() == 1 ? smiSelector(*first.gpu) : ""))};
+    return alike ? fmt::format("{} each have {} of their {} NVLinks up.", names, first.active, first.wanted)
+                 : fmt::format("{} have NVLinks down, {} link ends in all.", names, missing);
+}
+
+Finding& reportNvLinksDown(Inquiry& inquiry, const NvLinkGroup& group, std::string summary)
+{
+    Finding& finding = inquiry.report(Rule::NvLinkDown, group.front().severity, std::move(summary), gpusIn(group));
+    for (const NvLinkJudgement& own : group) {
+        const auto inactive = own.gpu->facts.get(fact::nvlinksInactive);
+        if (own.listed || own.active > 0)
+            finding.evidence.push_back(fmt::format("{} has {} of {} up{}.", displayName(*own.gpu), own.active,
+                                                   own.wanted, inactive ? "; inactive: " + *inactive : ""));
+    }
+    if (finding.evidence.empty())
+        finding.evidence.emplace_back(
+            "Their wiring shows no NVLink. MIG mode turns it off on purpose, and so does NVreg_NvLinkDisable.");
+    finding.suspects = linksThatLack(inquiry.machine, finding.affects);
+    finding.seen = true;
+    finding.next = nvLinkSteps(group);
+    return finding;
+}
+
+void reportNvLinkState(Inquiry& inquiry, NvLinkState state, const NvLinkGroup& group)
+{
+    const std::string names = inquiry.names(gpusIn(group));
+    const NvLinkJudgement& first = group.front();
+    const std::string_view have = byNumber(group, "has", "have");
+    switch (state) {
+    case NvLinkState::Down:
+        reportNvLinksDown(inquiry, group, nvLinksDownInWords(inquiry, group));
+        break;
+    case NvLinkState::LikeAGuests:
+        reportNvLinksDown(
+            inquiry, group,
+            fmt::format("{} {} {} up, which is a fault unless this machine has only part of a board, as a small "
+                        "virtual one does.",
+                        names, have,
+                        first.active == 0 ? "no NVLink" : fmt::format("only some of {} NVLinks", first.wanted)))
+            .next.push_back(commandStep("systemd-detect-virt"));
+        break;
+    case NvLinkState::Unbridged:
+        reportNvLinksDown(inquiry, group,
+                          fmt::format("{} have no NVLink up, while other cards like them are bridged: a bridge is "
+                                      "loose, or was never fitted.",
+                                      names));
+        break;
+    case NvLinkState::Unwired:
+        if (first.active == 0 && !isOnBoard(formOf(*first.gpu))) {
+            inquiry.clue
+                = inquiry
+                      .report(Rule::NvLinkUnused, Severity::Note,
+                              fmt::format("{} {} no NVLink up, which is normal for a card unless a bridge is fitted.",
+                                          names, have),
+                              gpusIn(group))
+                      .summary;
+        } else {
+            inquiry.report(Rule::NvLinkUnused, Severity::Note,
+                           fmt::format("The inactive NVLinks of {} are normal: the driver also lists links that lead "
+                                       "to no bridge or peer here.",
+                                       names),
+                           gpusIn(group));
+        }
+        break;
+    case NvLinkState::Abridged:
+        inquiry.clue = fmt::format(
+            "The NVLinks that are listed are up, but the list leaves out some of the {} that the model has.",
+            modelOf(*first.gpu)->fabric->links);
+        inquiry.leaveUnchecked(fmt::format("the NVLinks of {} that the list leaves out", names),
+                               commandStep("nvidia-smi nvlink --status"));
+        break;
+    case NvLinkState::Unjudged:
+    case NvLinkState::Sound:
+        break;
+    }
+}
+
+void reportSlowNvLinks(Inquiry& inquiry, NvLinkGroup group)
+{
+    std::erase_if(group, [](const NvLinkJudgement& own) { return !own.slowest; });
+    if (group.empty())
+        return;
+    const NvLinkJudgement& worst = *std::ranges::min_element(group, {}, &NvLinkJudgement::slowest);
+    Finding& finding = inquiry.report(
+        Rule::LowLinkSpeed, isOnBoard(formOf(*worst.gpu)) ? Severity::Fault : Severity::Warning,
+        fmt::format("{} {} an NVLink that runs at {} instead of {}.", inquiry.names(gpusIn(group)),
+                    byNumber(group, "has", "each have"), toString(*worst.slowest), toString(worst.usual)),
+        gpusIn(group));
+    finding.next = nvLinkSteps(group);
+}
+
+void noteBandwidthMode(Inquiry& inquiry)
+{
+    std::map<std::string, std::vector<NodeId>> byMode;
+    for (const Node* gpu : inquiry.gpus) {
+        if (const auto mode = gpu->facts.get(fact::nvlinkMode))
+            byMode[*mode].push_back(gpu->id);
+    }
+    for (const auto& [mode, gpus] : byMode) {
+        const auto share = inquiry.machine.node(gpus.front()).facts.get(fact::nvlinkShare);
+        Finding& finding
+            = inquiry.report(Rule::NvLinkThrottled, Severity::Note,
+                             fmt::format("The driver is set to cut the NVLink bandwidth of {} (mode: {}), so {}.",
+                                         inquiry.names(gpus), mode,
+                                         share > 0 ? shareInWords(*share) + " of the usual rate is expected"
+                                                   : "their NVLink rates are not judged"),
+                             gpus);
+        finding.next = {"It saves power. If it is not meant, remove NVreg_RmNvlinkBandwidth from the driver's options:",
+                        commandStep("grep -r RmNvlinkBandwidth /etc/modprobe.d")};
+    }
+}
+
+void judgeC2cLinks(Inquiry& inquiry)
+{
+    for (const Link& link : inquiry.machine.links()) {
+        const auto total = link.facts.get(fact::c2cLinksTotal);
+        if (!total || !link.count)
+            continue;
+        ++inquiry.judgedStates;
+        if (*link.count >= *total) {
+            inquiry.readsWell(link);
+            continue;
+        }
+        Finding& finding = inquiry.report(Rule::NvLinkDown, Severity::Fault,
+                                          fmt::format("{} has {} of the {} NVLink-C2C links to its CPU up.",
+                                                      inquiry.name(link.b), *link.count, *total),
+                                          {link.b});
+        finding.suspects = {link.id};
+        finding.seen = true;
+        finding.next
+            = {"Cycle the power. Links that stay down are for the vendor.", commandStep("nvidia-smi c2c --status")};
+    }
 }
 
 } // namespace
 
 void nvlinks(Inquiry& inquiry)
 {
-    const std::vector<NvLinkCount> counts = countNvLinks(inquiry);
-    std::map<Severity, std::vector<std::pair<NvLinkCount, int>>> bySeverity;
-    for (const NvLinkCount& count : counts) {
-        inquiry.judgedStates += count.listed ? 1 : 0;
-        if (const auto shortfall = shortfallOf(inquiry, count, counts); shortfall && !inquiry.hasAlarm(count.gpu->id))
-            bySeverity[shortfall->severity].emplace_back(count, shortfall->wanted);
-    }
-    for (const auto& [severity, lacking] : bySeverity) {
-        if (severity != Severity::Note) {
-            reportNvLinksDown(inquiry, severity, lacking);
-            continue;
+    const NvLinkGroup all = judgeNvLinks(inquiry);
+    std::map<std::pair<NvLinkState, Severity>, NvLinkGroup> groups;
+    for (const NvLinkJudgement& own : all) {
+        const bool sound = own.state == NvLinkState::Sound;
+        inquiry.judgedStates += own.listed && (sound || own.active > 0) ? 1 : 0;
+        const bool spare = sound && own.active < own.gpu->facts.get(fact::nvlinksTotal);
+        groups[{spare ? NvLinkState::Unwired : own.state, own.severity}].push_back(own);
+        // Both ends of a link report it, so one that has all of its own vouches for each.
+        for (const Link* link : inquiry.machine.linksOf(own.gpu->id)) {
+            if (link->kind == LinkKind::NvLink && sound && !own.slowest)
+                inquiry.readsWell(*link);
         }
-        std::vector<NodeId> gpus;
-        for (const auto& entry : lacking)
-            gpus.push_back(entry.first.gpu->id);
-        inquiry.report(Rule::NvLinkUnused, Severity::Note,
-                       fmt::format("The inactive NVLinks of {} are normal: the driver also lists links that lead to no "
-                                   "bridge or peer here.",
-                                   inquiry.names(gpus)),
-                       gpus);
     }
+    for (const auto& [key, group] : groups)
+        reportNvLinkState(inquiry, key.first, group);
+    reportSlowNvLinks(inquiry, all);
+    judgeC2cLinks(inquiry);
+    noteBandwidthMode(inquiry);
+    grownNvLinkErrors(inquiry);
 }
 
 void cubeMesh(Inquiry& inquiry)
@@ -166,33 +241,6 @@ void cubeMesh(Inquiry& inquiry)
             return;
         }
     }
-}
-
-void fabricManager(Inquiry& inquiry)
-{
-    const auto switches = inquiry.machine.nodesOf(NodeKind::NvSwitch);
-    const bool fabricWorks = std::ranges::any_of(inquiry.readings, [](const Reading& reading) {
-        return reading.measurement->peerAccess != false && reading.route.crosses(LinkKind::NvLink);
-    });
-    // Switches that are not on this machine's bus are managed from elsewhere.
-    if (fabricWorks || std::ranges::none_of(switches, [](const Node* node) { return node->pci.has_value(); }))
-        return;
-    const std::string status = commandStep("systemctl status nvidia-fabricmanager");
-    const auto running = inquiry.machine.facts.get(fact::fabricManagerRunning);
-    if (!running && inquiry.isLive())
-        inquiry.leaveUnchecked("whether Fabric Manager runs", status);
-    if (running != false)
-        return;
-    std::vector<NodeId> gpus;
-    for (const Node* gpu : inquiry.gpus)
-        gpus.push_back(gpu->id);
-    inquiry
-        .report(Rule::FabricManager, Severity::Fault,
-                "Fabric Manager is not running, and without it the NVSwitches carry nothing and CUDA does not start.",
-                gpus)
-        .next
-        = {"Its version must be the driver's. See why it stopped, and start it:", status,
-           commandStep("sudo systemctl enable --now nvidia-fabricmanager")};
 }
 
 } // namespace lanemap::rules

@@ -40,19 +40,107 @@ Finding& reportTests(Inquiry& inquiry, Rule rule, Severity severity, const std::
     return finding;
 }
 
-void reportBroken(Inquiry& inquiry, Rule rule, std::string_view whatHappened,
-                  const std::vector<const Measurement*>& tests)
+using Tests = std::vector<const Measurement*>;
+
+bool isPasted(const Measurement* test)
 {
-    if (tests.empty())
-        return;
-    Finding& finding = reportTests(inquiry, rule, Severity::Fault,
-                                   fmt::format("{} {}", testsInWords(inquiry, tests), whatHappened), tests);
+    return test->origin == MeasurementOrigin::Imported;
+}
+
+bool movesDataBetweenGpus(const Measurement* test)
+{
+    return test->test == TestKind::PeerToPeer || (isCollective(test->test) && test->facts.get(fact::hosts) <= 1);
+}
+
+/// A pasted run is known by its tool, since the text seldom says what exactly it was doing.
+std::string runsInWords(const Inquiry& inquiry, const Tests& tests)
+{
+    const std::string& tool = tests.front()->source.reader;
+    const auto isOfTool = [&](const Measurement* test) { return isPasted(test) && test->source.reader == tool; };
+    if (tool.empty() || !std::ranges::all_of(tests, isOfTool))
+        return testsInWords(inquiry, tests);
+    const auto devices = devicesUnderTest(inquiry, tests);
+    return fmt::format("the {} run{}", tool, devices.empty() ? "" : " on " + inquiry.names(devices));
+}
+
+/// Whoever pastes several runs asks about them all, so a failure does not speak alone.
+std::string otherRunsInWords(const Inquiry& inquiry, const Tests& tests)
+{
+    const Measurement& failed = *tests.front();
+    std::map<std::string, Rate> bestByRun;
+    for (const Reading& reading : inquiry.readings) {
+        const Measurement& other = *reading.measurement;
+        const auto isItsRun = [&](const Measurement* test) { return test->run == other.run; };
+        if (isPasted(&failed) && other.test == failed.test && other.source.reader == failed.source.reader
+            && std::ranges::none_of(tests, isItsRun))
+            bestByRun[other.run] = std::max(bestByRun[other.run], reading.rate);
+    }
+    std::vector<Rate> rates;
+    for (const auto& [run, rate] : bestByRun)
+        rates.push_back(rate);
+    if (rates.empty())
+        return {};
+    return fmt::format("; the other {} finished, reaching {}", rates.size() == 1 ? "run" : countOf(rates.size(), "run"),
+                       rateRange(rates));
+}
+
+void suggestCauses(Finding& finding, const Tests& tests)
+{
     finding.next = {"See what the kernel logged meanwhile:",
                     commandStep("sudo dmesg | grep -E 'Xid|amdgpu|AER|DMAR|IO_PAGE_FAULT'")};
-    if (std::ranges::any_of(tests, [](const Measurement* test) { return test->test == TestKind::PeerToPeer; }))
+    if (std::ranges::any_of(tests, movesDataBetweenGpus))
         finding.next.insert(finding.next.end(),
                             {"Between GPUs the usual causes are ACS and the IOMMU:",
                              commandStep("sudo lspci -vvv | lanemap check --passive local -")});
+}
+
+void reportBroken(Inquiry& inquiry, Rule rule, Severity severity, std::string_view whatHappened, const Tests& tests)
+{
+    if (tests.empty())
+        return;
+    const std::string summary
+        = fmt::format("{} {}{}", runsInWords(inquiry, tests), whatHappened, otherRunsInWords(inquiry, tests));
+    suggestCauses(reportTests(inquiry, rule, severity, summary, tests), tests);
+}
+
+/// A broken GPU fails its tests with every peer, and is the one that they all have in common.
+void reportHardwareErrors(Inquiry& inquiry, const Tests& tests)
+{
+    if (tests.empty())
+        return;
+    std::vector<NodeId> common = devicesUnderTest(inquiry, tests);
+    for (const Measurement* test : tests) {
+        const auto own = devicesOf(*test);
+        std::erase_if(common, [&](const NodeId& id) { return std::ranges::count(own, id) == 0; });
+    }
+    const std::string subject = common.size() == 1 ? inquiry.name(common.front()) : runsInWords(inquiry, tests);
+    Finding& finding = reportTests(inquiry, Rule::HardwareError, Severity::Fault,
+                                   fmt::format("{} met a hardware error: {}", subject, tests.front()->reason), tests);
+    if (!common.empty())
+        finding.affects = common;
+    finding.next = {"Keep jobs off it. The kernel's log names the GPU and the error; if a reset does not end it, it is "
+                    "for the vendor.",
+                    commandStep("sudo dmesg | grep -E 'Xid|amdgpu'")};
+}
+
+void reportFailures(Inquiry& inquiry, const Tests& tests)
+{
+    Tests pasted;
+    Tests own;
+    for (const Measurement* test : tests)
+        (isPasted(test) ? pasted : own).push_back(test);
+    if (!own.empty()) {
+        const std::string summary
+            = fmt::format("{} could not run: {}", testsInWords(inquiry, own), own.front()->reason);
+        inquiry.obstruct(reportTests(inquiry, Rule::TestFailed, Severity::Note, summary, own).summary);
+    }
+    if (!pasted.empty()) {
+        const std::string& reason = pasted.front()->reason;
+        const std::string summary
+            = fmt::format("{} failed{}{}", runsInWords(inquiry, pasted), reason.empty() ? "" : " (" + reason + ")",
+                          otherRunsInWords(inquiry, pasted));
+        inquiry.doubt(reportTests(inquiry, Rule::TestFailed, Severity::Note, summary, pasted).summary);
+    }
 }
 
 void noteUntestedCables(Inquiry& inquiry)
@@ -127,26 +215,35 @@ void skippedTests(Inquiry& inquiry)
 
 void failedTests(Inquiry& inquiry)
 {
-    std::vector<const Measurement*> corrupt;
-    std::vector<const Measurement*> hung;
-    std::vector<const Measurement*> crashed;
-    std::vector<const Measurement*> failed;
+    Tests corrupt;
+    Tests hung;
+    Tests silent;
+    Tests crashed;
+    Tests broken;
+    Tests failed;
     for (const Measurement& test : inquiry.snapshot.measurements) {
+        const auto cause = test.facts.get(choice::failureCause);
         if (test.status == Status::Corrupt)
             corrupt.push_back(&test);
         else if (test.status == Status::Timeout)
-            hung.push_back(&test);
+            (cause == FailureCause::Silence ? silent : hung).push_back(&test);
+        else if (test.status == Status::Failed && cause == FailureCause::Hardware)
+            broken.push_back(&test);
         else if (test.status == Status::Failed && !isRdmaFailure(test))
-            (test.facts.get(choice::failureCause) == FailureCause::Crash ? crashed : failed).push_back(&test);
+            (cause == FailureCause::Crash ? crashed : failed).push_back(&test);
     }
-    reportBroken(inquiry, Rule::DataCorrupt, "delivered other data than was sent", corrupt);
-    reportBroken(inquiry, Rule::TestTimeout, "hung", hung);
-    reportBroken(inquiry, Rule::TestCrashed, "crashed", crashed);
-    if (!failed.empty()) {
-        const std::string summary
-            = fmt::format("{} could not run: {}", testsInWords(inquiry, failed), failed.front()->reason);
-        inquiry.obstruct(reportTests(inquiry, Rule::TestFailed, Severity::Note, summary, failed).summary);
-    }
+    reportHardwareErrors(inquiry, broken);
+    reportBroken(inquiry, Rule::DataCorrupt, Severity::Fault, "delivered other data than was sent", corrupt);
+    reportBroken(inquiry, Rule::TestTimeout, Severity::Fault, "hung", hung);
+    // A warning, since whoever stopped it may just have been impatient.
+    reportBroken(
+        inquiry, Rule::TestTimeout, Severity::Warning,
+        std::ranges::any_of(silent, movesDataBetweenGpus)
+            ? "hung before its first result, as transfers between GPUs do when ACS or the IOMMU is in their way"
+            : "hung before its first result",
+        silent);
+    reportBroken(inquiry, Rule::TestCrashed, Severity::Fault, "crashed", crashed);
+    reportFailures(inquiry, failed);
 }
 
 } // namespace lanemap::rules
