@@ -2,11 +2,13 @@
 #include "simulate/blueprint.h"
 
 #include "model/canonical.h"
-#include "model/fact_keys.h"
+#include "model/fabric_facts.h"
 #include "model/route.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
+
+#include <algorithm>
 
 namespace lanemap {
 namespace {
@@ -30,6 +32,8 @@ public:
             addPeerLinks(m_blueprint.at("peer_links"));
         countNvLinks();
         statePeerAccess(m_blueprint.value("peer_access", "all"));
+        if (m_blueprint.contains("container_gpus"))
+            hideAllBut(m_blueprint.at("container_gpus"));
     }
 
 private:
@@ -57,7 +61,7 @@ private:
         Facts& facts = m_machine.facts;
         m_machine.origin = MachineOrigin::Simulated;
         facts.set(fact::product, m_blueprint.at("product"), m_source);
-        facts.set(fact::virtualMachine, false, m_source);
+        facts.set(fact::virtualMachine, m_blueprint.value("virtual_machine", false), m_source);
         facts.set(fact::allDevicesListed, true, m_source);
         facts.set(fact::kernelLogRead, true, m_source);
         facts.set(choice::iommuMode, IommuMode::Passthrough, m_source);
@@ -126,7 +130,11 @@ private:
             locate(node, nextBus());
             const NodeId id = node.id;
             Link& link = connect(LinkKind::Pcie, parent, id);
-            link.mode = link.maxA = link.maxB = {m_blueprint.at("pcie_generation").get<int>(), 16};
+            const Json& own = m_blueprint.at(part.is_array() ? "switch" : part.get<std::string>());
+            link.mode = link.maxA = link.maxB
+                = {own.value("pcie_generation", m_blueprint.at("pcie_generation").get<int>()),
+                   own.value("pcie_width", 16)};
+            link.mode.width = link.maxA.width = own.value("slot_width", *link.maxB.width);
             ++port.device;
             link.port = port;
             link.facts.set(fact::acsRedirect, false, m_source);
@@ -161,17 +169,23 @@ private:
             link.count = 1;
             link.laneRate = Rate::fromGbPerSecond(part.at("host_xgmi_gb_per_s"));
         }
+        if (part.contains("c2c")) {
+            Link& link = connect(LinkKind::C2c, packageOf(m_numa), gpuId(index));
+            link.count = part.at("c2c").at("links").get<int>();
+            link.laneRate = Rate::fromGbPerSecond(part.at("c2c").at("gb_per_s"));
+            link.facts.set(fact::c2cLinksTotal, *link.count, m_source);
+        }
         return *m_machine.findNode(gpuId(index));
     }
 
     Node& addHca()
     {
         const Json& part = m_blueprint.at("hca");
-        Node& hca = add(NodeId(fmt::format("mlx5_{}", m_hcas++)), NodeKind::Hca, part);
+        Node& hca = add(NodeId(fmt::format("{}_{}", part.value("name", "mlx5"), m_hcas++)), NodeKind::Hca, part);
         hca.facts.set(fact::driverBound, true, m_source);
         hca.ports.push_back({.state = PortState::Active,
                              .physicalState = "LinkUp",
-                             .layer = LinkLayer::InfiniBand,
+                             .layer = parseEnum<LinkLayer>(part.value("layer", "infiniband")),
                              .rate = Rate::fromGigabits(part.at("gigabits")),
                              .width = 4,
                              .mtu = 4096,
@@ -186,7 +200,9 @@ private:
         int index = 0;
         for (const int count : part.at("links")) {
             const NodeId id(fmt::format("nvswitch{}", index++));
-            add(id, NodeKind::NvSwitch, part);
+            // From Blackwell on the switches are not on the bus, and one node stands for them all.
+            Node& node = add(id, NodeKind::NvSwitch, part);
+            node.inferred = node.placeholder = !node.pciId;
             for (int gpu = 0; gpu < m_gpus; ++gpu) {
                 Link& link = connect(LinkKind::NvLink, gpuId(gpu), id);
                 link.count = count;
@@ -236,6 +252,23 @@ private:
             Facts& facts = m_machine.findNode(gpuId(index))->facts;
             facts.set(fact::nvlinksTotal, total, m_source);
             facts.set(fact::nvlinksActive, total, m_source);
+        }
+    }
+
+    /// A container's libraries know nothing of the other GPUs, which show only on the bus.
+    void hideAllBut(const std::vector<int>& given)
+    {
+        m_machine.facts.set(fact::container, true, m_source);
+        m_machine.pairs.clear();
+        for (int index = 0; index < m_gpus; ++index) {
+            if (std::ranges::count(given, index) > 0)
+                continue;
+            Facts& facts = m_machine.findNode(gpuId(index))->facts;
+            facts.set(fact::hidden, true, m_source);
+            for (const char* unknown : {fact::nvlinksTotal.name, fact::nvlinksActive.name, fact::serial.name})
+                facts.entries().erase(unknown);
+            m_machine.removeLinksIf(
+                [&](const Link& link) { return link.kind == LinkKind::NvLink && link.touches(gpuId(index)); });
         }
     }
 

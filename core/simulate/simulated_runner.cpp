@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "hardware/expected_rate.h"
 #include "measure/flows.h"
+#include "measure/refusal.h"
 #include "model/fact_keys.h"
 #include "simulate/examples.h"
 #include "simulate/fair_share.h"
@@ -60,6 +61,8 @@ public:
         std::vector<std::pair<std::size_t, std::size_t>> credits;
         for (const TestCase& test : together) {
             results.push_back(begin(test));
+            if (results.back().status == Status::Skipped)
+                continue;
             for (const auto& [transfer, measured] : transfersOf(results.back())) {
                 auto demand = demandOf(transfer);
                 if (!demand)
@@ -74,8 +77,10 @@ public:
         const std::vector<Rate> rates = shareFairly(demands);
         for (const auto& [result, flow] : credits)
             results[result].rate = results[result].rate.value_or(Rate()) + rates[flow];
-        for (Measurement& result : results)
-            finish(result);
+        for (Measurement& result : results) {
+            if (result.status == Status::Ok)
+                finish(result);
+        }
         return results;
     }
 
@@ -85,8 +90,16 @@ private:
 
     Measurement begin(const TestCase& test) const
     {
-        Measurement result = resultOf(test);
+        const std::vector<NodeId> gpus = gpusOf(machine(), test);
+        const auto hidden = std::ranges::find_if(
+            gpus, [&](const NodeId& gpu) { return machine().node(gpu).facts.holds(fact::hidden); });
+        Measurement result = hidden == gpus.end()
+            ? resultOf(test)
+            : Refusal(SkipCause::Hidden, displayNames(machine(), {*hidden}) + " was not given to this container")
+                  .resultFor(test);
         result.origin = MeasurementOrigin::Simulated;
+        if (result.status == Status::Skipped)
+            return result;
         result.bytes = test.bytes.value_or(mebibytes(64));
         if (test.test == TestKind::PeerToPeer && test.peerAccess != false) {
             const PairFacts* pair = machine().findPair(test.from, test.to);
