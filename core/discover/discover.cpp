@@ -107,8 +107,8 @@ Snapshot discoverLive(const DiscoveryOptions& options)
         addRocmSmi(snapshot);
     if (options.readXgmiErrors)
         takeXgmiErrors(machine, root);
-    if (std::ranges::count(machine.nodes(), GpuVendor::Nvidia, &Node::vendor) > 0)
-        readKernelEvents(machine, root);
+    if (!machine.nodesOf(NodeKind::Gpu).empty())
+        readKernelEvents(snapshot, root);
     finishDiscovery(snapshot);
     return snapshot;
 }

@@ -7,8 +7,11 @@
 #include "discover/sysfs.h"
 #include "discover/sysfs_pci.h"
 #include "discover/system_facts.h"
+#include "hardware/catalogue.h"
 #include "model/error.h"
 #include "model/fact_keys.h"
+
+#include <fmt/format.h>
 
 #include <unistd.h>
 
@@ -16,6 +19,28 @@
 #include <mutex>
 
 namespace lanemap {
+namespace {
+
+/// Less than the smallest CUDA context, and more than a driver takes when it only starts.
+constexpr Bytes memoryOfAJob = mebibytes(64);
+
+/// Utilisation alone proves nothing: it lingers for a second after a job, and a job cannot run without memory.
+std::optional<std::string> describeUnlistedUser(const Node& gpu, const GpuUse& use, bool servicesHoldMemory)
+{
+    // A superchip's memory is the kernel's to manage, and may hold its caches.
+    const DeviceModel* model = modelOf(gpu);
+    const bool ofJobs = use.memoryIsOfJobs && !servicesHoldMemory && !(model && model->form == GpuForm::Superchip);
+    if ((use.memory && *use.memory < memoryOfAJob) || (!ofJobs && !(use.utilisation > 0U)))
+        return std::nullopt;
+    std::vector<std::string> signs;
+    if (use.memory)
+        signs.push_back(fmt::format("{} MiB in use", use.memory->count / mebibytes(1).count));
+    if (use.utilisation)
+        signs.push_back(fmt::format("{}% busy", *use.utilisation));
+    return fmt::format("a process that cannot be seen from here ({})", join(signs, ", "));
+}
+
+} // namespace
 
 struct LiveMonitor::State {
     const Machine& machine;
@@ -26,6 +51,8 @@ struct LiveMonitor::State {
     std::mutex mutex; ///< guards what follows
     std::map<NodeId, std::vector<NvLinkLane>> lanes;
     std::map<NodeId, std::vector<unsigned>> knownOthers;
+    /// Once this process has a context on a GPU, its own memory and work would count, so the last answer stands.
+    std::map<NodeId, std::vector<std::string>> silentUsers;
 
     const NvmlGpu* nvidiaGpu(const NodeId& id) const
     {
@@ -65,6 +92,25 @@ struct LiveMonitor::State {
         others = pids;
     }
 
+    /// Those whom the process list does not give away: services at work, and jobs in other containers.
+    std::vector<std::string> silentUsersOf(const Node& node, const NvmlGpu& gpu, const std::vector<unsigned>& services,
+                                           bool listMayLack, bool holdsContext)
+    {
+        const std::scoped_lock lock(mutex);
+        std::vector<std::string>& users = silentUsers[node.id];
+        if (holdsContext)
+            return users;
+        users.clear();
+        if (services.empty() && !listMayLack)
+            return users;
+        const GpuUse use = gpu.use();
+        if (!services.empty() && use.utilisation != 0U)
+            users = describeOtherProcesses(root, services);
+        else if (const auto unlisted = listMayLack ? describeUnlistedUser(node, use, !services.empty()) : std::nullopt)
+            users.push_back(*unlisted);
+        return users;
+    }
+
     ErrorCounters errorsOf(const Link& link)
     {
         ErrorCounters sum;
@@ -76,6 +122,8 @@ struct LiveMonitor::State {
             if (const NvmlGpu* gpu = nvidiaGpu(end); gpu && link.kind == LinkKind::NvLink)
                 add(nvLinkErrorsOf(machine, link, end, *gpu, lanesOf(end)));
         }
+        if (const NvmlGpu* gpu = nvidiaGpu(link.b); gpu && link.kind == LinkKind::C2c)
+            return gpu->c2cErrors();
         if (link.kind != LinkKind::Pcie)
             return sum;
         if (const auto folder = lowerEnd(link); !folder.empty())
@@ -112,14 +160,22 @@ LiveMonitor::~LiveMonitor() = default;
 
 std::vector<std::string> LiveMonitor::otherUsers(const NodeId& gpu, bool holdsContext) const
 {
-    std::vector<unsigned> pids;
     const Node* node = m_state->machine.findNode(gpu);
-    if (const NvmlGpu* nvidia = m_state->nvidiaGpu(gpu))
-        pids = nvidia->computeProcesses();
+    const NvmlGpu* nvidia = m_state->nvidiaGpu(gpu);
+    const bool container = m_state->machine.facts.holds(fact::container);
+    std::optional<std::vector<unsigned>> listed;
+    if (nvidia)
+        listed = nvidia->computeProcesses();
     else if (node && node->pci && m_state->amd.contains(*node->pci))
-        pids = kfdProcesses(m_state->root, m_state->amd.at(*node->pci));
-    m_state->removeSelf(gpu, pids, holdsContext && m_state->machine.facts.holds(fact::container));
-    return describeOtherProcesses(m_state->root, pids);
+        listed = kfdProcesses(m_state->root, m_state->amd.at(*node->pci));
+    std::vector<unsigned> pids;
+    std::vector<unsigned> services;
+    for (const unsigned pid : listed.value_or(std::vector<unsigned>()))
+        (nvidia && isIdleGpuService(m_state->root, pid) ? services : pids).push_back(pid);
+    m_state->removeSelf(gpu, pids, holdsContext && container);
+    if (!pids.empty() || !nvidia)
+        return describeOtherProcesses(m_state->root, pids);
+    return m_state->silentUsersOf(*node, *nvidia, services, container || !listed, holdsContext);
 }
 
 std::optional<Bytes> LiveMonitor::trafficOf(const NodeId& hca) const

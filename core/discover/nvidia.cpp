@@ -3,13 +3,19 @@
 
 #include "discover/pci_graph.h"
 #include "discover/peer_links.h"
+#include "discover/sysfs.h"
 #include "discover/system_facts.h"
-#include "model/fact_keys.h"
+#include "model/fabric_facts.h"
+#include "model/files.h"
+#include "model/gpu_facts.h"
 #include "model/route.h"
 
 #include <fmt/format.h>
 
+#include <fcntl.h>
+
 #include <algorithm>
+#include <cerrno>
 
 namespace lanemap {
 namespace {
@@ -69,8 +75,23 @@ NodeId absorb(Machine& machine, const NodeId& id, Node described)
     return id;
 }
 
+/// NVML leaves out both the GPUs that this process may not use and those that the driver could not start. Opening
+/// the device tells them apart.
+void explainUnlisted(Node& gpu, const std::filesystem::path& root)
+{
+    const auto information
+        = root / "proc/driver/nvidia/gpus" / toString(gpu.pci.value_or(PciAddress())) / "information";
+    const auto minor = parseUnsigned(labelledValue(attribute(information), "Device Minor"));
+    const auto file = root / fmt::format("dev/nvidia{}", minor.value_or(0));
+    if (minor && !FileDescriptor(open(file.c_str(), O_RDWR | O_CLOEXEC | O_NOCTTY)) && errno == EIO)
+        gpu.facts.set(fact::startFailure, errnoText(EIO), {"NVIDIA's driver"});
+    else
+        gpu.facts.set(fact::hidden, true, nvmlSource);
+    gpu.facts.set(fact::numberAssumed, true, nvmlSource);
+}
+
 /// NVML gives no address for a GPU that it cannot open, but it numbers them all in the order of their addresses.
-void placeUnopened(Snapshot& snapshot, const std::vector<const NvmlGpu*>& unopened)
+void placeUnopened(Snapshot& snapshot, const std::vector<const NvmlGpu*>& unopened, const std::filesystem::path& root)
 {
     Machine& machine = snapshot.machine;
     const std::vector<NodeId> candidates = unnumberedGpus(machine);
@@ -89,10 +110,8 @@ void placeUnopened(Snapshot& snapshot, const std::vector<const NvmlGpu*>& unopen
             snapshot.notices.push_back(
                 {NoticeKind::Incomplete, fmt::format("NVML could not open its GPU {}.", *described.index), nvmlSource});
     }
-    for (const NodeId& id : unnumberedGpus(machine)) {
-        machine.findNode(id)->facts.set(fact::hidden, true, nvmlSource);
-        machine.findNode(id)->facts.set(fact::numberAssumed, true, nvmlSource);
-    }
+    for (const NodeId& id : unnumberedGpus(machine))
+        explainUnlisted(*machine.findNode(id), root);
 }
 
 void addPcieLink(Machine& machine, const KnownGpu& known)
@@ -143,6 +162,11 @@ void addNvLinks(Machine& machine, const KnownGpu& known)
         facts.set(fact::nvlinksInactive, formatIndexList(inactive), nvmlSource);
     if (report.laneRate)
         facts.set(fact::nvlinkLaneRate, report.laneRate->gbPerSecond(), nvmlSource);
+    if (const auto mode = known.gpu->nvLinkMode(report)) {
+        facts.set(fact::nvlinkMode, mode->name, nvmlSource);
+        if (mode->share)
+            facts.set(fact::nvlinkShare, *mode->share, nvmlSource);
+    }
     // A technician finds a GPU on a baseboard by this number.
     const bool onBaseboard = switched || contains(machine.node(known.id).model, "SXM");
     if (const auto number = onBaseboard ? known.gpu->moduleNumber() : std::nullopt)
@@ -153,16 +177,19 @@ void addC2c(Machine& machine, const KnownGpu& known)
 {
     const C2cReport report = known.gpu->c2c();
     const NodeId package = packageAbove(machine, known.id);
-    if (report.links == 0 || package.empty())
+    if (report.total == 0 || package.empty())
         return;
     Link& link = ensurePeerLink(machine, LinkKind::C2c, package, known.id, nvmlSource);
     link.count = report.links;
     link.laneRate = report.laneRate;
+    link.facts.set(fact::c2cLinksTotal, report.total, nvmlSource);
+    link.errors = known.gpu->c2cErrors();
 }
 
 void addProcesses(Machine& machine, const KnownGpu& known, const std::filesystem::path& root)
 {
-    if (const auto users = describeOtherProcesses(root, known.gpu->computeProcesses()); !users.empty())
+    const auto pids = known.gpu->computeProcesses().value_or(std::vector<unsigned>());
+    if (const auto users = describeOtherProcesses(root, pids); !users.empty())
         machine.findNode(known.id)->facts.set(fact::processes, join(users, ", "), nvmlSource);
 }
 
@@ -181,7 +208,7 @@ void addFabricManager(Machine& machine, const std::vector<KnownGpu>& gpus, const
 {
     std::optional<bool> running;
     for (const KnownGpu& known : gpus) {
-        if (const auto joined = known.gpu->joinedFabric())
+        if (const auto joined = machine.node(known.id).facts.get(fact::fabricRegistered))
             running = running.value_or(false) || *joined;
     }
     // Where the switches are out of sight, so is the service that drives them.
@@ -210,7 +237,7 @@ void addNvidiaGpus(Snapshot& snapshot, const Nvml& nvml, const std::filesystem::
         gpus.push_back(
             {&gpu, absorb(machine, seen && seen->kind == NodeKind::Gpu ? seen->id : NodeId(), gpu.describe())});
     }
-    placeUnopened(snapshot, unopened);
+    placeUnopened(snapshot, unopened, root);
 
     for (const KnownGpu& known : gpus)
         addPcieLink(machine, known);

@@ -2,6 +2,7 @@
 #include "discover/system_facts.h"
 
 #include "discover/sysfs.h"
+#include "events/live_log.h"
 #include "model/fact_keys.h"
 #include "model/files.h"
 
@@ -143,6 +144,13 @@ std::optional<bool> processRuns(const Machine& machine, const std::filesystem::p
     return seesAll ? std::optional(false) : std::nullopt;
 }
 
+bool isIdleGpuService(const std::filesystem::path& root, unsigned pid)
+{
+    // The kernel keeps fifteen letters of nvidia-cuda-mps-server and gnome-remote-desktop-daemon.
+    const std::string name = attribute(root / "proc" / std::to_string(pid) / "comm");
+    return name == "nvidia-cuda-mps" || name == "gnome-remote-de";
+}
+
 std::vector<std::string> describeOtherProcesses(const std::filesystem::path& root, const std::vector<unsigned>& pids)
 {
     std::vector<std::string> descriptions;
@@ -154,34 +162,13 @@ std::vector<std::string> describeOtherProcesses(const std::filesystem::path& roo
     return descriptions;
 }
 
-void readKernelEvents(Machine& machine, const std::filesystem::path& root)
+void readKernelEvents(Snapshot& snapshot, const std::filesystem::path& root)
 {
     const Source source{"kernel log"};
     const auto log = kernelLog(root);
-    machine.facts.set(fact::kernelLogRead, log.has_value(), source);
-    if (!log)
-        return;
-    // "4,812,9517204,-;NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus." SXid gives the function too.
-    std::map<NodeId, std::vector<std::string>> events;
-    for (const std::string_view record : split(*log, '\n')) {
-        constexpr std::string_view marker = "Xid (";
-        const std::size_t start = record.find(marker);
-        if (start == std::string_view::npos)
-            continue;
-        std::string_view where = record.substr(start + marker.size());
-        where = where.substr(0, where.find_first_of(".) "));
-        where.remove_prefix(where.starts_with("PCI:") ? 4 : 0);
-        const auto address = parsePciAddress(std::string(where) + ".0");
-        const Node* device = address ? machine.findNode(*address) : nullptr;
-        events[device ? device->id : NodeId()].push_back(printable(record.substr(record.find(';') + 1)));
-    }
-    // A failing GPU logs thousands. The first name the cause, and the last the present state.
-    constexpr std::ptrdiff_t keptAtEachEnd = 10;
-    for (auto& [id, lines] : events) {
-        if (std::ssize(lines) > 2 * keptAtEachEnd)
-            lines.erase(lines.begin() + keptAtEachEnd, lines.end() - keptAtEachEnd);
-        (id.empty() ? machine.facts : machine.findNode(id)->facts).set(fact::kernelEvents, join(lines, "\n"), source);
-    }
+    snapshot.machine.facts.set(fact::kernelLogRead, log.has_value(), source);
+    if (log)
+        recordKernelLog(snapshot, *log);
 }
 
 } // namespace lanemap

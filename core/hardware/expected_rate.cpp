@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "hardware/rate_model.h"
 #include "model/fabric_facts.h"
+#include "model/port_facts.h"
 
 #include <fmt/format.h>
 
@@ -50,6 +51,8 @@ constexpr double twoWayLow = 0.6;          ///< requests and answers compete wit
 constexpr double loopbackLow = 0.75;       ///< it crosses the adapter's link both ways at once
 constexpr double readingLow = 0.7;         ///< reads wait for their answers, and a kernel needs enough in flight
 constexpr double unseenBoardLow = 0.7;     ///< the engine and direction are often unknown too
+/// An adapter can turn data round faster than its port would send it.
+constexpr double loopbackGain = 4;
 /// A duplex copy may lose nothing at all to the opposing one.
 constexpr double duplexHighShare = 1.4;
 
@@ -253,8 +256,8 @@ bool RateModel::limitByPorts(Draft& draft, const TestCase& test) const
         if (!rate)
             return false;
         const double share = port->layer == LinkLayer::Ethernet ? 0.94 : 0.97;
-        // An adapter can turn data round faster than its port would send it.
-        if (draft.limit(*rate * share, isLoopback(test) ? *rate * 4 : *rate))
+        const auto bonded = static_cast<double>(hca->facts.get(fact::bondWidth).value_or(1));
+        if (draft.limit(*rate * share, *rate * (isLoopback(test) ? loopbackGain : bonded)))
             draft.result.basis = productOf(fmt::format("{:g} Gb/s port", port->rate->gigabits()), *rate, share);
     }
     return !adapters.empty();

@@ -19,8 +19,10 @@ bool isCopyBetweenDevices(const TestCase& test)
 
 std::string methodKey(const TestCase& test)
 {
-    return fmt::format("{}|{}|{}|{}|{}|{}", nameOf(test.engine), nameOf(test.load), test.duplex,
-                       test.pinned.value_or(true), test.peerAccess.value_or(true), test.bytes.value_or(Bytes()).count);
+    // One GPU "together" makes the very copies that it makes alone.
+    const Load load = test.load == Load::Together && test.participants.size() == 1 ? Load::Alone : test.load;
+    return fmt::format("{}|{}|{}|{}|{}|{}", nameOf(test.engine), nameOf(load), test.duplex, test.pinned.value_or(true),
+                       test.peerAccess.value_or(true), test.bytes.value_or(Bytes()).count);
 }
 
 std::vector<Experiment> groupByTraffic(const Machine& machine, const Plan& plan)
@@ -29,7 +31,7 @@ std::vector<Experiment> groupByTraffic(const Machine& machine, const Plan& plan)
     std::map<std::pair<std::string, std::vector<Flow>>, std::size_t> known;
     for (const TestCase& test : plan) {
         std::size_t index = experiments.size();
-        if (isCopyBetweenDevices(test) && (test.duplex || test.load == Load::Together)) {
+        if (isHostCopy(test.test) || (test.test == TestKind::PeerToPeer && test.duplex)) {
             std::vector<Flow> flows = flowsOf(machine, test).all();
             std::ranges::sort(flows);
             index = known.try_emplace({methodKey(test), std::move(flows)}, index).first->second;

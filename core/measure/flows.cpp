@@ -93,34 +93,6 @@ Route loadedRoute(const Machine& machine, const TestCase& test)
     return route;
 }
 
-bool canRun(TestKind test)
-{
-    switch (test) {
-    case TestKind::HostToDevice:
-    case TestKind::DeviceToHost:
-    case TestKind::PeerToPeer:
-    case TestKind::Local:
-    case TestKind::Memory:
-    case TestKind::Latency:
-    case TestKind::RdmaWrite:
-    case TestKind::RdmaRead:
-    case TestKind::RdmaSend:
-    case TestKind::AllReduce:
-    case TestKind::AllGather:
-    case TestKind::ReduceScatter:
-    case TestKind::Broadcast:
-    case TestKind::AllToAll:
-        return true;
-    case TestKind::Mpi:
-    case TestKind::Reduce:
-    case TestKind::Gather:
-    case TestKind::Scatter:
-    case TestKind::SendReceive:
-        break;
-    }
-    return false;
-}
-
 std::vector<NodeId> hostMemoryNodes(const Machine& machine)
 {
     std::vector<NodeId> nodes;

@@ -28,9 +28,6 @@ Route routeOf(const Machine& machine, const TestCase& test, const Flow& flow);
 /// Every link that the test may load, once each: those of all its flows, or those between a collective's ranks.
 Route loadedRoute(const Machine& machine, const TestCase& test);
 
-/// False for the tests whose results can only be imported.
-bool canRun(TestKind test);
-
 /// The NUMA nodes that hold host memory.
 std::vector<NodeId> hostMemoryNodes(const Machine& machine);
 /// The host memory nearest to the device; the first there is, where that is unknown.

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "discover/sysfs.h"
 #include "measure/flows.h"
 #include "measure/gpu/gpu_engine.h"
+#include "measure/host/host_load.h"
 #include "measure/host/memory_runner.h"
+#include "measure/plan_request.h"
 #include "measure/rdma/rdma.h"
 #include "measure/route_watch.h"
+#include "model/fabric_facts.h"
+#include "vendor/hip/hip_environment.h"
 
 #include <fmt/format.h>
 
@@ -23,7 +28,7 @@ public:
           m_monitor(machine),
           m_gpus(machine),
           m_memory(makeMemoryRunner(machine)),
-          m_rdma(makeRdmaRunner(machine, options.rdma, std::bind_front(&GpuEngine::allocate, &m_gpus)))
+          m_rdma(makeRdmaRunner(machine, options.rdma, std::bind_front(&GpuEngine::allocate, &m_gpus), options.force))
     {
     }
 
@@ -38,6 +43,7 @@ public:
         });
         m_gpus.prepare(startable);
         m_memory->prepare(tests, stop);
+        measureMemoryWhileGpusStart(tests, stop);
         // A GPU that crashed or hung while starting in the background would be taken for the test then running.
         m_gpus.awaitStarts();
         std::erase_if(startable, [](const TestCase& test) { return !isRdma(test.test); });
@@ -61,9 +67,8 @@ public:
             std::vector<TestCase> tests;
             for (const std::size_t position : positions)
                 tests.push_back(admitted[position]);
-            std::vector<Measurement> measured = group == EngineGroup::Memory
-                ? m_memory->run(tests, stop)
-                : runWatched(group, tests, usersBefore, stop);
+            std::vector<Measurement> measured
+                = group == EngineGroup::Memory ? runMemory(tests, stop) : runWatched(group, tests, usersBefore, stop);
             if (measured.size() != tests.size())
                 return {};
             for (std::size_t index = 0; index < tests.size(); ++index)
@@ -74,12 +79,36 @@ public:
 
     void release() override
     {
+        m_measuredEarly.clear();
         m_rdma->release();
         m_memory->release();
         m_gpus.release();
     }
 
 private:
+    /// Starting a GPU is mostly waiting. A figure that it disturbed all the same is dropped, and taken in its turn.
+    void measureMemoryWhileGpusStart(const std::vector<TestCase>& tests, const std::stop_token& stop)
+    {
+        m_measuredEarly.clear();
+        for (const TestCase& test : tests) {
+            if (test.test != TestKind::Memory || test.bytes || !m_gpus.isStarting())
+                continue;
+            for (Measurement& result : m_memory->run({test}, stop)) {
+                if (!result.contended)
+                    m_measuredEarly.emplace(cellKey(test), std::move(result));
+            }
+        }
+    }
+
+    std::vector<Measurement> runMemory(const std::vector<TestCase>& tests, const std::stop_token& stop)
+    {
+        if (tests.size() == 1 && !tests.front().bytes) {
+            if (auto early = m_measuredEarly.extract(cellKey(tests.front())))
+                return {std::move(early.mapped())};
+        }
+        return m_memory->run(tests, stop);
+    }
+
     /// Asks about each GPU at most once, since a batch's tests share their neighbours.
     UserLookup lookUpUsersOnce()
     {
@@ -105,7 +134,7 @@ private:
     /// Why the test cannot run. A test of many GPUs goes on without those that are not ours, and lists the rest.
     std::optional<Refusal> admit(TestCase& test, const UserLookup& usersOf)
     {
-        if (!canRun(test.test) || (!isLocal(test) && !isRdma(test.test)))
+        if (isImportedOnly(test.test) || (!isLocal(test) && !isRdma(test.test)))
             return Refusal(SkipCause::Unsupported, "this test can only be imported");
         const std::vector<NodeId> gpus = gpusOf(m_machine, test);
         std::size_t remaining = gpus.size();
@@ -143,11 +172,20 @@ private:
         for (const TestCase& test : tests)
             watches.emplace_back(m_machine, m_monitor, test, usersBefore);
         const auto sampleLinks = [&] { std::ranges::for_each(watches, &RouteWatch::sampleLinks); };
+        const HostLoadWatch load(liveRoot());
         std::vector<Measurement> results
             = group == EngineGroup::Rdma ? m_rdma->run(tests, stop) : m_gpus.run(tests, {stop, sampleLinks});
+        const auto busy = load.finish();
         const UserLookup usersAfter = lookUpUsersOnce();
-        for (std::size_t index = 0; index < results.size(); ++index)
-            watches[index].finish(results[index], usersAfter);
+        for (std::size_t index = 0; index < results.size(); ++index) {
+            Measurement& result = results[index];
+            watches[index].finish(result, usersAfter);
+            if (result.status == Status::Skipped)
+                continue;
+            result.facts.set(fact::secondsIntoRun, Seconds(std::chrono::steady_clock::now() - m_started).count());
+            if (busy && isHostCopy(result.test))
+                result.facts.set(fact::hostBusy, *busy);
+        }
         return results;
     }
 
@@ -157,12 +195,15 @@ private:
     GpuEngine m_gpus;
     std::unique_ptr<Runner> m_memory;
     std::unique_ptr<Runner> m_rdma;
+    std::map<std::string, Measurement> m_measuredEarly; ///< by cell
+    std::chrono::steady_clock::time_point m_started = std::chrono::steady_clock::now();
 };
 
 } // namespace
 
 std::unique_ptr<Runner> makeHardwareRunner(const Machine& machine, const RunOptions& options)
 {
+    prepareHipEnvironment();
     return std::make_unique<HardwareRunner>(machine, options);
 }
 

@@ -35,6 +35,9 @@ Measurement truerOf(Measurement first, const Measurement& second)
         for (const auto& [name, growth] : counters)
             kept.errorGrowth[where][name] += growth;
     }
+    if (const auto peak = std::max(first.facts.get(fact::peakRate), second.facts.get(fact::peakRate));
+        peak && kept.rate)
+        kept.facts.set(fact::peakRate, *peak);
     return kept;
 }
 

@@ -2,7 +2,7 @@
 #include "probe/probe_client.h"
 
 #include "measure/rdma/end.h"
-#include "model/fact_keys.h"
+#include "model/fabric_facts.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -111,13 +111,16 @@ Snapshot ProbeClient::discover(bool readXgmiErrors, const std::stop_token& stop)
                                                {false, true, true, "NVML"},
                                                {false, false, false, "the vendors' libraries"}}};
     std::optional<ProbeLost> first;
-    for (const Attempt& attempt : attempts) {
+    bool startGpus = m_run.imminent;
+    for (std::size_t next = 0; next < attempts.size(); ++next) {
+        const Attempt& attempt = attempts.at(next);
         try {
             const Json answer = probe(stop).ask({{"do", "discover"},
                                                  {"nvml", attempt.nvml},
                                                  {"rocm_smi", attempt.rocmSmi},
                                                  {"verbs", attempt.verbs},
-                                                 {"xgmi_errors", readXgmiErrors}},
+                                                 {"xgmi_errors", readXgmiErrors},
+                                                 {"start_gpus", startGpus}},
                                                 m_launch.stepTimeout * startAllowance, stop);
             Snapshot snapshot
                 = understand(m_target, [&] { return fromJson<Snapshot>(answer.value("snapshot", Json())); });
@@ -139,7 +142,10 @@ Snapshot ProbeClient::discover(bool readXgmiErrors, const std::stop_token& stop)
             if (!greeted || lost.cause == Cause::Cancelled || lost.cause == Cause::Disconnected
                 || &attempt == &attempts.back())
                 throw ProbeLost(lost.cause, explain(lost), lost.survivor);
-            if (!first)
+            // The crash may have been CUDA's, which is for the tests to meet.
+            if (std::exchange(startGpus, false) && lost.cause == Cause::Crashed)
+                --next;
+            else if (!first)
                 first = lost;
         }
     }
@@ -221,7 +227,7 @@ std::optional<std::string> ProbeClient::whyGivenUp(const TestCase& test) const
     const std::vector<NodeId> cards = cardsOf(*m_machine, {test});
     for (const auto& [culprits, losses] : m_probesLost) {
         if (losses >= lossesPerDeviceSet && !culprits.empty() && std::ranges::includes(cards, culprits))
-            return fmt::format("earlier tests of {} crashed or hung", displayNames(*m_machine, culprits));
+            return fmt::format("earlier tests of {} crashed, hung or broke down", displayNames(*m_machine, culprits));
     }
     return std::nullopt;
 }
@@ -251,7 +257,13 @@ std::vector<Measurement> ProbeClient::attempt(const std::vector<TestCase>& tests
         const Seconds timeout = m_launch.stepTimeout * (started ? 1 : startAllowance);
         const Json answer = m_probe->ask({{"do", "run"}, {"tests", listOf(tests)}}, timeout, stop);
         m_timeoutsInARow = 0;
-        return understand(m_target, [&] { return resultsIn(answer, tests); });
+        std::vector<Measurement> results = understand(m_target, [&] { return resultsIn(answer, tests); });
+        if (std::ranges::any_of(results,
+                                [](const Measurement& result) { return result.facts.holds(fact::spoiltProcess); })) {
+            ++m_probesLost[cardsOf(*m_machine, tests)];
+            leaveBehind(m_probe->close());
+        }
+        return results;
     } catch (const ProbeLost& lost) {
         const bool testing = m_hasTurn;
         leaveBehind(lost.survivor);

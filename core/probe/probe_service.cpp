@@ -2,6 +2,7 @@
 #include "probe/probe_service.h"
 
 #include "discover/discover.h"
+#include "measure/early_start.h"
 #include "probe/child_process.h"
 
 #include <fmt/format.h>
@@ -17,13 +18,16 @@ constexpr Seconds exitAllowance{20};
 
 Json discoverHere(const Json& request)
 {
+    auto stuck = HostLock().stuckProbe();
+    if (request.value("start_gpus", false) && !stuck)
+        startGpuLibraryEarly();
     Snapshot snapshot = discoverLive({.useNvml = request.value("nvml", true),
                                       .useRocmSmi = request.value("rocm_smi", true),
                                       .useVerbs = request.value("verbs", true),
                                       .readXgmiErrors = request.value("xgmi_errors", false)});
     for (Notice& notice : PeerJournal(snapshot.machine).frozenPairs())
         snapshot.notices.push_back(std::move(notice));
-    if (auto stuck = HostLock().stuckProbe())
+    if (stuck)
         snapshot.notices.push_back(std::move(*stuck));
     return {{"snapshot", toJson(snapshot)}};
 }

@@ -5,6 +5,7 @@
 //
 //   probe:  {"lanemap_probe": 1, "version": "0.1.0"}
 //   parent: {"id": 1, "do": "discover", "nvml": true, "rocm_smi": true, "verbs": true, "xgmi_errors": false}
+//           with "start_gpus": true, CUDA starts meanwhile, though with no context on any GPU
 //   probe:  {"id": 1, "snapshot": {...}}
 //   parent: {"id": 2, "do": "begin", "snapshot": {...}, "force": false}
 //   probe:  {"id": 2, "waiting": "..."}, twice a second until it has its turn

@@ -50,11 +50,12 @@ private slots:
         description[nlohmann::json::json_pointer(setting.toStdString())] = value;
         const standin::StandinGpus machine(description);
         const GpuRun run = runOn(machine, "check");
-        qInfo("%.2f s of virtual time", machine.ledger().seconds);
+        qInfo("%.2f s of virtual time, %.2f s of it in starting", machine.ledger().seconds,
+              machine.ledger().startSeconds);
         COMPARE_STATUS(run, culprits.isEmpty() ? 0 : 2);
         QCOMPARE(run.alarms().join(' ').section(' ', 2), culprits);
         QVERIFY(run.results(Status::Ok).size() >= 8 * 3 + 8 * 7);
-        QVERIFY(machine.ledger().seconds < 5);
+        QVERIFY(machine.ledger().seconds - machine.ledger().startSeconds < 1.5);
         QCOMPARE(machine.ledger().mostCopiesAtOnce, 8U);
         QCOMPARE(alarmsOneAtATime(standin::StandinGpus(description)), run.alarms());
     }

@@ -26,6 +26,16 @@ class SamplingTest : public QObject {
 private slots:
     void leavesOutTheWarmUpAndAStall() { QCOMPARE(rateOf({ending({9, 10, 11, 15, 16})}, {0}), 1.0); }
 
+    void keepsTheFastestSampleOfAnyRound()
+    {
+        const std::vector<std::size_t> only{0};
+        const std::vector rounds{figureOf(std::vector{ending({1, 3, 3.5, 5.5})}, only),
+                                 figureOf(std::vector{ending({1, 2, 3, 4})}, only)};
+        const Figure figure = figuresOfRounds({rounds}, true).at(0);
+        QCOMPARE(figure.rate.gbPerSecond(), 1.0);
+        QCOMPARE(figure.peak.gbPerSecond(), 2.0);
+    }
+
     void countsOnlyTheTimeWhenAllStreamsRun()
     {
         // The second stream speeds up once the first has ended.

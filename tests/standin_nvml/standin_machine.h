@@ -38,11 +38,12 @@ struct Gpu {
     std::string computeMode = "default";
     bool mig = false;
     bool lost = false;
+    bool listed = true; ///< false: only sysfs shows it, as when a container lacks it or the driver cannot start it
     std::vector<NvLinks> nvlinks;
     nlohmann::json json;
 };
 
-/// The uplink of a switch that can do Gen4 x16.
+/// The uplink of a switch that can do x16, at Gen4 or at the generation given.
 struct PcieSwitch {
     unsigned generation = 4;
     unsigned width = 16;
@@ -77,6 +78,7 @@ inline Gpu parseGpu(const nlohmann::json& json)
     take("compute_mode", gpu.computeMode);
     take("mig", gpu.mig);
     take("lost", gpu.lost);
+    take("listed", gpu.listed);
     for (const auto& links : json.value("nvlinks", nlohmann::json::array()))
         gpu.nvlinks.push_back({links.value("to", ""), links.value("count", 1U), links.value("state", "active")});
     return gpu;
@@ -95,11 +97,13 @@ inline Machine parseMachine(const nlohmann::json& json)
     return machine;
 }
 
-/// Has no GPUs where the variable is unset.
+/// With the GPUs that the libraries list. Has none where the variable is unset.
 inline Machine loadMachine()
 {
     const char* path = std::getenv(machineVariable);
-    return parseMachine(path ? nlohmann::json::parse(std::ifstream(path)) : nlohmann::json::object());
+    Machine machine = parseMachine(path ? nlohmann::json::parse(std::ifstream(path)) : nlohmann::json::object());
+    std::erase_if(machine.gpus, [](const Gpu& gpu) { return !gpu.listed; });
+    return machine;
 }
 
 } // namespace lanemap::standin

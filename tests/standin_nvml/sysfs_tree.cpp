@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 namespace lanemap::standin {
@@ -102,6 +103,7 @@ std::map<std::string, std::string> writeMachine(const nlohmann::json& descriptio
                                          .id = "1000:c010",
                                          .generation = uplink.generation,
                                          .width = uplink.width,
+                                         .maxGeneration = std::max(uplink.generation, 4U),
                                          .numa = gpu.numa};
             tree.add(upstream, addRootPort(upstream));
             switches[gpu.pcieSwitch] = {upstream.address, fmt::format("0000:{:02x}", bus - 1)};
@@ -114,11 +116,17 @@ std::map<std::string, std::string> writeMachine(const nlohmann::json& descriptio
         function.pciClass = "0302";
         function.driver = "nvidia";
         tree.add(function, port);
+        tree.write("proc/driver/nvidia/gpus/" + gpu.pci + "/information",
+                   fmt::format("Model: \t\t {}\nBus Location: \t {}\nDevice Minor: \t {}\nGPU Excluded:\t No\n",
+                               gpu.name, gpu.pci, &gpu - machine.gpus.data()));
     }
     for (const std::string& address : machine.nvswitches) {
-        tree.add(
-            {.address = address, .id = "10de:1af1", .pciClass = "0680", .generation = 0, .driver = "nvidia-nvswitch"},
-            addRootPort({.generation = 0}));
+        tree.add({.address = address,
+                  .id = description.value("nvswitch_id", "10de:1af1"),
+                  .pciClass = "0680",
+                  .generation = 0,
+                  .driver = "nvidia-nvswitch"},
+                 addRootPort({.generation = 0}));
     }
     return {{machineVariable, folder / "machine.json"}, {"LANEMAP_SYSROOT", folder}};
 }

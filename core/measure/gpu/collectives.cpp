@@ -115,6 +115,7 @@ void Collectives::connect(const std::vector<Gpu*>& ranks)
         m_communicator
             = std::make_unique<Communicator>(ranks.front()->node().vendor.value_or(GpuVendor::Nvidia), devices);
     } catch (const Error& error) {
+        rethrowBreakdown(error);
         // Most often the library is missing, too new for the driver, or short of shared memory: no fault of a link.
         const auto* known = dynamic_cast<const GpuError*>(&error);
         const bool missing = known && known->cause() == GpuError::Cause::Unsupported;

@@ -17,10 +17,12 @@ constexpr Bytes localCopySize = mebibytes(384);
 constexpr Bytes fastLinkCopySize = mebibytes(256);
 /// Above this rate, the microseconds between two copies of hostCopySize would cost half a percent.
 constexpr Rate fastLink = Rate::fromGbPerSecond(80);
+/// A rate this close to the foot of its healthy range, or below it, is sampled for longer.
+constexpr double doubtfulMargin = 1.05;
 constexpr std::uint64_t sliceAlignment = mebibytes(2).count;
 
 /// One end of a transfer.
-struct Endpoint {
+struct TransferEnd {
     NodeId id;
     Gpu* gpu = nullptr; ///< null for host memory
     std::byte* address = nullptr;
@@ -35,19 +37,20 @@ struct Transfer {
     std::optional<Bytes> chosenSize;
 
     Bytes size;
+    Rate doubtful;
     Gpu* driver = nullptr;
-    Endpoint from;
-    Endpoint to;
+    TransferEnd from;
+    TransferEnd to;
     std::size_t workload = 0;
     std::uint64_t seed = 0;
     std::optional<std::uint64_t> wrongByte;
 
     auto identity() const { return std::tie(flow, engine, pinned, peerAccess, chosenSize); }
     bool isPeerCopy() const { return from.gpu && to.gpu && from.gpu != to.gpu; }
-    Gpu& gpuAt(const Endpoint& end) const { return end.gpu ? *end.gpu : *driver; }
+    Gpu& gpuAt(const TransferEnd& end) const { return end.gpu ? *end.gpu : *driver; }
     /// Kernels write and check the data many times faster than the CPU, and leave none of it in the CPU's caches.
     bool checkedByKernels() const { return pinned && gpuAt(from).hasKernels() && gpuAt(to).hasKernels(); }
-    std::byte* kernelAddress(const Endpoint& end) const
+    std::byte* kernelAddress(const TransferEnd& end) const
     {
         return end.gpu ? end.address : driver->device().mappedAddress(end.address);
     }
@@ -100,7 +103,7 @@ public:
     }
 
 private:
-    Endpoint endpoint(const NodeId& id) const
+    TransferEnd endAt(const NodeId& id) const
     {
         const Node* node = m_machine.findNode(id);
         return {id, node && node->kind == NodeKind::Gpu ? m_pool.get(id).get() : nullptr};
@@ -128,9 +131,12 @@ private:
             if (known != m_transfers.end())
                 continue;
             transfer.size = test.bytes ? *test.bytes : usualSize(test, flow);
+            if (const auto expected
+                = test.bytes || test.load != Load::Alone || test.duplex ? std::nullopt : expectedRate(m_machine, test))
+                transfer.doubtful = expected->low * doubtfulMargin;
             transfer.driver = m_pool.get(flow.driver).get();
-            transfer.from = endpoint(flow.from);
-            transfer.to = endpoint(flow.to);
+            transfer.from = endAt(flow.from);
+            transfer.to = endAt(flow.to);
             if (test.engine == CopyEngine::Kernel) {
                 if (!transfer.pinned || !transfer.peerAccess)
                     throw Refusal(SkipCause::Unsupported, "a kernel reaches only pinned memory and direct peers");
@@ -205,7 +211,7 @@ private:
         std::map<NodeId, std::size_t> pinnedInUse;
         for (Transfer& transfer : m_transfers) {
             const Bytes slice = sliceFor(transfer.size);
-            for (Endpoint* end : {&transfer.from, &transfer.to}) {
+            for (TransferEnd* end : {&transfer.from, &transfer.to}) {
                 if (end->gpu)
                     end->address = std::exchange(nextSlice[end->gpu], nextSlice[end->gpu] + slice.count);
                 else if (transfer.pinned)
@@ -219,7 +225,7 @@ private:
     void fillSource(Transfer& transfer) const
     {
         transfer.seed = freshSeed();
-        const Endpoint& source = transfer.from;
+        const TransferEnd& source = transfer.from;
         if (transfer.checkedByKernels()) {
             transfer.gpuAt(source).fill(transfer.kernelAddress(source), transfer.size, transfer.seed);
             // The check reads whole words, so the rest of the last one must have been written.
@@ -236,7 +242,7 @@ private:
 
     void checkDestination(Transfer& transfer) const
     {
-        const Endpoint& destination = transfer.to;
+        const TransferEnd& destination = transfer.to;
         if (transfer.checkedByKernels()) {
             transfer.wrongByte
                 = transfer.gpuAt(destination)
@@ -275,8 +281,8 @@ private:
                 continue;
             }
             transfer.workload = all.size();
-            Workload& workload = all.emplace_back(
-                Workload{gpu, lanesInUse[gpu]++, size, {}, !transfer.pinned || !transfer.peerAccess});
+            Workload& workload = all.emplace_back(Workload{
+                gpu, lanesInUse[gpu]++, size, {}, !transfer.pinned || !transfer.peerAccess, transfer.doubtful});
             if (transfer.engine == CopyEngine::Kernel) {
                 workload.enqueue
                     = std::bind_front(&Gpu::copyByKernel, gpu, transfer.kernelCopy(), size, blockLimit(transfer));
@@ -313,6 +319,8 @@ private:
         result.bytes = first.size;
         if (isHostCopy(result.test))
             result.pinned = first.pinned;
+        if (isHostCopy(result.test) && !corrupt)
+            result.facts.set(fact::peakRate, figure.peak.gbPerSecond());
         if (first.isPeerCopy())
             result.peerAccess = first.peerAccess;
         return result;

@@ -33,6 +33,7 @@ Gpu::Gpu(const Node& node, std::unique_ptr<GpuDevice> device)
         m_signalPin = m_device->pin(m_signals.bytes());
         m_mappedSignals = m_device->mappedAddress(m_signals.data());
     } catch (const Error& error) {
+        rethrowBreakdown(error);
         m_whyNoKernels = error.what();
     }
 }

@@ -3,6 +3,7 @@
 
 #include "measure/flows.h"
 #include "measure/gpu/copies.h"
+#include "model/fabric_facts.h"
 
 #include <algorithm>
 
@@ -63,6 +64,19 @@ void refuseMalformed(const Machine& machine, const TestCase& test)
         throw Refusal(SkipCause::Unsupported, "the GPUs are of different vendors");
 }
 
+Measurement resultOfError(const TestCase& test, const Error& error)
+{
+    const auto* known = dynamic_cast<const GpuError*>(&error);
+    if (known && known->cause() == GpuError::Cause::OutOfMemory)
+        return Refusal(SkipCause::Unavailable, error.what()).resultFor(test);
+    Measurement result = resultOf(test, Status::Failed, error.what());
+    if (known && known->cause() == GpuError::Cause::Hardware)
+        result.facts.set(choice::failureCause, FailureCause::Hardware);
+    if (known && known->isBreakdown())
+        result.facts.set(fact::spoiltProcess, true);
+    return result;
+}
+
 } // namespace
 
 GpuEngine::GpuEngine(const Machine& machine, GpuDriverLoader loadDriver)
@@ -85,6 +99,11 @@ void GpuEngine::prepare(const std::vector<TestCase>& tests)
     }
 }
 
+bool GpuEngine::isStarting()
+{
+    return session().pool.isStarting();
+}
+
 void GpuEngine::awaitStarts()
 {
     session().pool.awaitStarts();
@@ -97,6 +116,8 @@ std::optional<Refusal> GpuEngine::whyUnusable(const NodeId& gpu)
         return std::nullopt;
     } catch (const Refusal& refusal) {
         return refusal;
+    } catch (const GpuError&) {
+        return std::nullopt; // a breakdown is a result, which the test will give
     }
 }
 
@@ -144,13 +165,9 @@ std::vector<Measurement> GpuEngine::run(const std::vector<TestCase>& together, c
     } catch (const Error& error) {
         // After a fault, a context answers every call with the same error, so later tests need fresh ones.
         release();
-        const auto* known = dynamic_cast<const GpuError*>(&error);
-        const bool noRoom = known && known->cause() == GpuError::Cause::OutOfMemory;
         std::vector<Measurement> results;
-        for (const TestCase& test : together) {
-            results.push_back(noRoom ? Refusal(SkipCause::Unavailable, error.what()).resultFor(test)
-                                     : resultOf(test, Status::Failed, error.what()));
-        }
+        for (const TestCase& test : together)
+            results.push_back(resultOfError(test, error));
         return results;
     }
 }

@@ -13,6 +13,7 @@ public:
 
     /// Starts the tests' GPUs side by side, and returns at once.
     void prepare(const std::vector<TestCase>& tests);
+    bool isStarting();
     void awaitStarts();
     /// Starts the GPU if need be.
     std::optional<Refusal> whyUnusable(const NodeId& gpu);

@@ -2,6 +2,7 @@
 #include "measure/gpu/gpu_pool.h"
 
 #include "measure/host/affinity.h"
+#include "model/fabric_facts.h"
 
 #include <fmt/format.h>
 
@@ -47,13 +48,15 @@ void refuseByFacts(const Node& gpu)
         throw Refusal(SkipCause::Unsupported, name + " is neither NVIDIA's nor AMD's");
     if (gpu.facts.holds(fact::lost))
         throw Refusal(SkipCause::Unavailable, name + " has fallen off the bus");
+    if (gpu.facts.get(fact::startFailure))
+        throw Refusal(SkipCause::Unavailable, "the driver cannot start " + name);
     if (gpu.facts.get(fact::driverBound) == false)
         throw Refusal(SkipCause::Unavailable, name + " has no driver");
     if (gpu.facts.holds(fact::mig))
         throw Refusal(SkipCause::Unsupported, name + " is in MIG mode, where no instance has the whole of its links");
 }
 
-/// Throws Refusal in place of the driver's errors.
+/// Throws Refusal in place of the driver's errors, but for a breakdown.
 template <class Action>
 auto askDriver(const Machine& machine, const Node& gpu, const LoadingDriver& loading, Action action)
 {
@@ -68,6 +71,7 @@ auto askDriver(const Machine& machine, const Node& gpu, const LoadingDriver& loa
     } catch (const Refusal&) {
         throw;
     } catch (const GpuError& error) {
+        rethrowBreakdown(error);
         if (error.cause() == GpuError::Cause::NoDevice)
             throw whyInvisible(machine, gpu);
         const bool inUse = error.cause() == GpuError::Cause::InUse;
@@ -128,8 +132,16 @@ std::optional<Refusal> GpuPool::whyHidden(const NodeId& gpu)
     } catch (const Refusal& refusal) {
         if (refusal.cause() == SkipCause::Hidden)
             return refusal;
+    } catch (const GpuError&) {
+        return std::nullopt; // a test of it will meet the same breakdown
     }
     return std::nullopt;
+}
+
+bool GpuPool::isStarting() const
+{
+    return std::ranges::any_of(
+        m_gpus, [](const auto& entry) { return entry.second.wait_for(Seconds()) != std::future_status::ready; });
 }
 
 void GpuPool::awaitStarts() const
@@ -148,7 +160,7 @@ bool GpuPool::holds(const NodeId& gpu)
 {
     try {
         return m_gpus.contains(gpu) && get(gpu);
-    } catch (const Refusal&) {
+    } catch (const Error&) {
         return false;
     }
 }
@@ -189,6 +201,7 @@ std::byte* GpuPool::pinnedMemory(Gpu& gpu, const NodeId& numa, std::size_t index
         PinnedBlock block{get(gpu.node().id), std::move(*buffer), std::move(pin)};
         return m_pinned.emplace(key, std::move(block)).first->second.buffer.data();
     } catch (const GpuError& error) {
+        rethrowBreakdown(error);
         throw Refusal(SkipCause::Unavailable, error.what());
     }
 }

@@ -25,8 +25,9 @@ public:
 
     /// Starts the GPU on a thread of its own, and returns at once.
     void start(const NodeId& gpu);
+    bool isStarting() const;
     void awaitStarts() const;
-    /// Waits for its start. Throws Refusal if it cannot be used.
+    /// Waits for its start. Throws Refusal if it cannot be used, and GpuError if it broke down.
     std::shared_ptr<Gpu> get(const NodeId& gpu);
     /// Whether this process holds the GPU. Waits for a start that is under way.
     bool holds(const NodeId& gpu);

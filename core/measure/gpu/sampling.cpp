@@ -76,12 +76,18 @@ Figure figureOf(std::span<const Timeline> round, std::span<const std::size_t> ch
         samples.push_back(rateBetween(bounds[index - 1], bounds[index]));
     // Streams that share an engine run in bursts, which a median would take for their rate.
     const double rate = round.size() == 1 ? medianOf(samples) : rateBetween(bounds.front(), bounds.back());
-    return {Rate::fromBytesPerSecond(rate), spreadOf(samples), samples.size()};
+    return {Rate::fromBytesPerSecond(rate), spreadOf(samples), samples.size(),
+            Rate::fromBytesPerSecond(std::ranges::max(samples))};
+}
+
+bool isEven(const Figure& figure)
+{
+    return figure.spread <= steadySpread;
 }
 
 bool isSteady(std::vector<Figure> rounds)
 {
-    if (rounds.back().spread <= steadySpread)
+    if (isEven(rounds.back()))
         return true;
     std::ranges::sort(rounds, std::greater(), &Figure::rate);
     return rounds.size() > 1 && rounds[0].rate / rounds[1].rate - 1 <= agreementOfRounds;
@@ -106,6 +112,7 @@ std::vector<Figure> figuresOfRounds(const std::vector<std::vector<Figure>>& hist
         Figure& figure = figures.emplace_back(rounds[chosen]);
         const auto [slowest, fastest] = std::ranges::minmax(rounds, {}, &Figure::rate);
         figure.samples *= rounds.size();
+        figure.peak = std::ranges::max(rounds, {}, &Figure::peak).peak;
         figure.spread = std::max(figure.spread, (fastest.rate - slowest.rate) / figure.rate);
     }
     return figures;

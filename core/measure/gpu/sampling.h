@@ -23,6 +23,7 @@ struct Figure {
     Rate rate;
     double spread = 0;
     std::size_t samples = 0;
+    Rate peak; ///< the fastest sample
 };
 
 double medianOf(std::vector<double> values);
@@ -31,6 +32,8 @@ double spreadOf(const std::vector<double>& values);
 
 /// The summed rate of the chosen streams, during the time when every stream of the round was warm and at work.
 Figure figureOf(std::span<const Timeline> round, std::span<const std::size_t> chosen);
+/// Whether its samples agree.
+bool isEven(const Figure& figure);
 /// Whether more rounds would add nothing: the last was even, or the two fastest agree.
 bool isSteady(std::vector<Figure> rounds);
 /// Outside traffic only ever slows a lone stream, so its fastest round counts. Streams that run together gain at each

@@ -9,14 +9,18 @@
 namespace lanemap {
 namespace {
 
-constexpr Seconds slotTarget{0.002};
+/// Long enough that the microseconds of timing a slot cost under half a percent.
+constexpr Seconds slotTarget{0.001};
 /// A held-back stream takes only about a thousand commands before the call that queues them blocks.
 constexpr double mostRepeatsInSlot = 32;
 constexpr std::size_t slotsInRound = 6;
 constexpr std::size_t slotsInSlowRound = 3;
 constexpr Seconds slowSlot{0.05};
-constexpr Seconds samplingBudget{0.1};
-constexpr std::size_t mostRounds = 8;
+/// Copies that the host takes part in are ten times as long, and even.
+constexpr std::size_t slotsInBlockingRound = 4;
+constexpr Seconds samplingBudget{0.02};
+constexpr Seconds doubtfulSamplingBudget{0.1};
+constexpr std::size_t mostRounds = 16;
 
 /// Holds the streams back while their work is queued, so that they start together and queueing is not timed.
 class Gates {
@@ -95,16 +99,27 @@ std::vector<Figure> timeWorkloads(const std::vector<Workload>& workloads,
     std::vector<Timeline> round = runRound(workloads, repeats, 2, [] {});
 
     std::vector<std::vector<Figure>> history(figures.size());
+    const bool blocking = std::ranges::any_of(workloads, &Workload::blocksHost);
+    std::vector<Rate> best(workloads.size());
     Seconds spent{0};
-    for (std::size_t count = 0; count < mostRounds && spent < samplingBudget; ++count) {
+    for (std::size_t count = 0; count < mostRounds; ++count) {
         if (control.stop.stop_requested())
             return {};
         const bool slow = balance(workloads, round, repeats) > slowSlot;
-        round = runRound(workloads, repeats, slow ? slotsInSlowRound : slotsInRound, control.whileLoaded);
+        const std::size_t slots = slow ? slotsInSlowRound : (blocking ? slotsInBlockingRound : slotsInRound);
+        round = runRound(workloads, repeats, slots, control.whileLoaded);
         spent += round.front().slotEnds.back();
         for (std::size_t index = 0; index < figures.size(); ++index)
             history[index].push_back(figureOf(round, figures[index]));
-        if (std::ranges::all_of(history, isSteady))
+        bool doubtful = false;
+        for (std::size_t index = 0; index < workloads.size(); ++index) {
+            best[index] = std::max(best[index], figureOf(round, std::array{index}).rate);
+            doubtful = doubtful || best[index] < workloads[index].doubtful;
+        }
+        // Two rounds of a busy host can agree by chance, whereas a narrow link gives even samples.
+        const auto isSettled
+            = [&](const std::vector<Figure>& rounds) { return doubtful ? isEven(rounds.back()) : isSteady(rounds); };
+        if (std::ranges::all_of(history, isSettled) || spent >= (doubtful ? doubtfulSamplingBudget : samplingBudget))
             break;
     }
     return figuresOfRounds(history, workloads.size() == 1);

@@ -21,6 +21,7 @@ struct Workload {
     Bytes size;
     std::function<void(GpuStream)> enqueue;
     bool blocksHost = false; ///< enqueue() waits for the stream, which must therefore not be held back
+    Rate doubtful;           ///< a rate below this is worth more time, in case others' traffic lets up
 };
 
 /// Runs the workloads at the same time until the figures are steady. A figure is the summed rate of some of them,

@@ -29,6 +29,7 @@ struct Call {
     CUstream stream;
 };
 
+CUresult lastFailure = CUDA_SUCCESS;
 thread_local bool inGroup = false;
 thread_local std::vector<Call> groupedCalls;
 
@@ -123,6 +124,13 @@ const char* ncclGetErrorString(ncclResult_t result)
     return result == ncclInvalidArgument ? "invalid argument" : "unhandled system error";
 }
 
+const char* ncclGetLastError(ncclComm_t)
+{
+    if (lastFailure == CUDA_ERROR_ILLEGAL_STATE)
+        return "Failed to bind NVLink SHARP (NVLS) Multicast memory: CUDA error 401";
+    return lastFailure == CUDA_SUCCESS ? "" : "Error while creating shared memory segment";
+}
+
 ncclResult_t ncclCommInitAll(ncclComm_t* communicators, int count, const int* ordinals)
 {
     const std::vector<int> ranks(ordinals, ordinals + count);
@@ -137,6 +145,7 @@ ncclResult_t ncclCommInitAll(ncclComm_t* communicators, int count, const int* or
         }
         driver.clock.spend(0.5);
     });
+    lastFailure = result;
     return result == CUDA_SUCCESS ? ncclSuccess : ncclSystemError;
 }
 

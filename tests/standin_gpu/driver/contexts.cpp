@@ -20,6 +20,12 @@ constexpr double contextSeconds = 0.112;
 constexpr double pinSecondsPerByte = 0.027 / (64 << 20);
 constexpr std::size_t mostPeersWithoutFabric = 8;
 
+void spendOnStart(Driver& driver, double seconds)
+{
+    driver.clock.spend(seconds);
+    driver.ledger.startSeconds += seconds;
+}
+
 Device& deviceOf(Driver& driver, CUcontext context)
 {
     const auto found = std::ranges::find_if(driver.devices, [&](const Device& device) {
@@ -60,7 +66,7 @@ CUresult cuInit(unsigned flags)
         require(!driver.hardware.cards.empty(), CUDA_ERROR_NO_DEVICE);
         while (driver.devices.size() < driver.hardware.cards.size()) {
             driver.devices.push_back({driver.hardware.cards[driver.devices.size()]});
-            driver.clock.spend(initSeconds);
+            spendOnStart(driver, initSeconds);
         }
     });
 }
@@ -111,7 +117,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice ordinal)
         require(device.card.computeMode != "prohibited", CUDA_ERROR_UNKNOWN);
         require(device.card.computeMode != "exclusive" || !device.card.busy, CUDA_ERROR_DEVICE_UNAVAILABLE);
         if (device.references++ == 0)
-            driver.clock.spend(contextSeconds);
+            spendOnStart(driver, contextSeconds);
         driver.ledger.gpusStarted |= 1ULL << device.card.position;
         *context = reinterpret_cast<CUcontext>(&device);
     });

@@ -128,13 +128,17 @@ CUresult onDriver(std::string_view action, const std::function<void(Driver&)>& c
 {
     static std::mutex mutex;
     static Driver& driver = *new Driver; // outlives the callers' own statics
+    static bool shutOut = false;
     const std::scoped_lock lock(mutex);
     try {
+        require(!shutOut, CUDA_ERROR_CONTAINED);
         require(action == "init" || !driver.devices.empty(), CUDA_ERROR_NOT_INITIALIZED);
         sufferFault(driver.hardware.faults, action);
         call(driver);
         return CUDA_SUCCESS;
     } catch (const Failure& failure) {
+        // After this one, CUDA serves only a new process.
+        shutOut = failure.result == CUDA_ERROR_CONTAINED;
         return failure.result;
     }
 }

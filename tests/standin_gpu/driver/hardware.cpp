@@ -46,9 +46,15 @@ Card cardOf(const Machine& machine, const Gpu& gpu)
               .memoryRate = drivesAmd ? 680e9 : 880e9,
               .pcieRate = pcieRateOf(gpu.generation, gpu.width) * runtime.value("pcie_share", 1.0),
               .pcieSwitch = gpu.pcieSwitch};
+    const auto c2c
+        = [&](const std::string& key) { return gpu.json.value(nlohmann::json::json_pointer("/nvml/" + key), 0); };
+    if (c2c("c2c_links") > 0)
+        card.pcieRate = (c2c("c2c_links") - c2c("c2c_down")) * 37e9;
     if (card.busy)
         card.pcieRate /= 2;
-    if (gpu.pcieSwitch >= 0) {
+    if (c2c("c2c_links") > 0) {
+        card.pcieSwitch = -1;
+    } else if (gpu.pcieSwitch >= 0) {
         const PcieSwitch& uplink = machine.pcieSwitches.at(static_cast<std::size_t>(gpu.pcieSwitch));
         const bool shared = std::ranges::any_of(machine.gpus, [&](const Gpu& other) {
             return other.pcieSwitch == gpu.pcieSwitch && !other.processes.empty();
@@ -57,9 +63,13 @@ Card cardOf(const Machine& machine, const Gpu& gpu)
     }
     for (const NvLinks& links : gpu.nvlinks) {
         const bool direct = std::ranges::count(machine.gpus, links.to, &Gpu::pci) > 0;
-        if (links.state != "inactive")
-            (direct ? card.peerRate[links.to] : card.fabricRate)
-                += links.count * (drivesAmd ? 38e9 : 23.3e9) * runtime.value("peer_share", 1.0);
+        const bool blackwell = gpu.json.value(nlohmann::json::json_pointer("/nvml/nvlink_5"), false);
+        if (links.state == "active")
+            (direct ? card.peerRate[links.to] : card.fabricRate) += links.count
+                * (drivesAmd       ? 38e9
+                       : blackwell ? 42e9
+                                   : 23.3e9)
+                * runtime.value("peer_share", 1.0);
     }
     return card;
 }

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // A stand-in for libnvidia-ml.so.1 that keeps to the contracts in nvml.h. Its settings in the machine's description:
 //
-//   "nvml": {"faults": {"nvmlInit_v2": "crash" | "hang" | an nvmlReturn_t}, "fabric": "completed" | "in-progress"}
-//   a GPU's "nvml": {"faults": {...}, "denied": true, "replays": 3, "nvlink_crc": 2, "c2c_links": 10}
+//   "nvml": {"faults": {"nvmlInit_v2": "crash" | "hang" | an nvmlReturn_t}, "fabric": "completed" | "in-progress",
+//            "other_pid_namespace": true, "nvlink_mode": 3}
+//   a GPU's "nvml": {"faults": {...}, "denied": true, "replays": 3, "nvlink_crc": 2, "c2c_links": 10, "c2c_down": 6,
+//                    "fabric", "fabric_status", "fabric_health", "nvlink_5": true, "nvlink_mode", "throttle_reasons",
+//                    "fields": {"230": 1}, "growing": [221], "services": [pids], "mps_clients": [pids], "display":
+//                    true}
 //
 // The description is read again whenever its file changes, so that a test can move counters.
 #include "standin_nvml/standin_machine.h"
@@ -133,21 +137,39 @@ bool leadsToSwitch(const NvLinks& lane)
 std::optional<unsigned> fieldOf(const Gpu& gpu, unsigned field, unsigned scope)
 {
     const auto lanes = lanesOf(gpu);
-    const unsigned c2cLinks = setting(gpu.json, "c2c_links", 0U);
+    [[maybe_unused]] const unsigned c2cLinks = setting(gpu.json, "c2c_links", 0U);
+#ifndef OLD_DRIVER
+    static unsigned growth = 0;
+    const bool blackwell = setting(gpu.json, "nvlink_5", false);
+    if (std::ranges::count(setting(gpu.json, "growing", std::vector<unsigned>()), field) > 0)
+        return scope == 0 ? ++growth : 0;
+    if (const json stated = setting(gpu.json, "fields/" + std::to_string(field), json()); !stated.is_null())
+        return stated.get<unsigned>();
+    if (field >= NVML_FI_DEV_NVLINK_COUNT_XMIT_PACKETS && field <= NVML_FI_DEV_NVLINK_COUNT_SYMBOL_BER)
+        return blackwell ? std::optional(0U) : std::nullopt;
+    if (field >= NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY && field <= NVML_FI_DEV_NVLINK_ERROR_DL_CRC && blackwell)
+        return std::nullopt;
+#endif
     switch (field) {
     case NVML_FI_DEV_NVLINK_LINK_COUNT:
         return lanes.size();
     case NVML_FI_DEV_NVSWITCH_CONNECTED_LINK_COUNT:
         return std::ranges::count_if(lanes, leadsToSwitch);
     case NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON:
-        return lanes.empty() ? std::nullopt : std::optional(25000U);
+        return lanes.empty() ? std::nullopt : std::optional(setting(gpu.json, "nvlink_5", false) ? 53125U : 25000U);
 #ifndef OLD_DRIVER
     case NVML_FI_DEV_C2C_LINK_COUNT:
         return c2cLinks;
     case NVML_FI_DEV_C2C_LINK_GET_STATUS:
-        return scope < c2cLinks ? std::optional(1U) : std::nullopt;
+        return scope < c2cLinks ? std::optional<unsigned>(scope >= setting(gpu.json, "c2c_down", 0U)) : std::nullopt;
     case NVML_FI_DEV_C2C_LINK_GET_MAX_BW:
-        return scope < c2cLinks ? std::optional(44712U) : std::nullopt;
+        return scope < c2cLinks && scope >= setting(gpu.json, "c2c_down", 0U) ? std::optional(44712U) : std::nullopt;
+    case NVML_FI_DEV_C2C_LINK_ERROR_INTR:
+    case NVML_FI_DEV_C2C_LINK_ERROR_REPLAY:
+    case NVML_FI_DEV_C2C_LINK_ERROR_REPLAY_B2B:
+        return scope < c2cLinks ? std::optional(0U) : std::nullopt;
+    case NVML_FI_DEV_GET_GPU_RECOVERY_ACTION:
+        return NVML_GPU_RECOVERY_ACTION_NONE;
     case NVML_FI_DEV_NVLINK_GET_STATE:
         if (scope >= lanes.size())
             return std::nullopt;
@@ -163,16 +185,54 @@ std::optional<unsigned> fieldOf(const Gpu& gpu, unsigned field, unsigned scope)
     }
 }
 
+std::vector<unsigned> pidsOf(const Gpu& gpu, const char* kind)
+{
+    return setting(gpu.json, kind, std::vector<unsigned>());
+}
+
+std::vector<unsigned> contextHolders(const Gpu& gpu)
+{
+    std::vector<unsigned> pids = pidsOf(gpu, "services");
+    pids.insert(pids.end(), gpu.processes.begin(), gpu.processes.end());
+    return pids;
+}
+
+[[maybe_unused]] std::vector<unsigned> mpsClients(const Gpu& gpu)
+{
+    return pidsOf(gpu, "mps_clients");
+}
+
+/// Without the driver's own reserve, which the older call counts as used.
+unsigned long long usedMemory(const Gpu& gpu)
+{
+    return (contextHolders(gpu).size() * 520ULL + (setting(gpu.json, "display", false) ? 300 : 1)) << 20U;
+}
+constexpr unsigned long long reservedMemory = 480ULL << 20U;
+
 template <class Record>
-nvmlReturn_t giveProcesses(const char* function, nvmlDevice_t device, unsigned* count, Record* records)
+nvmlReturn_t giveProcesses(const char* function, nvmlDevice_t device, unsigned* count, Record* records,
+                           std::vector<unsigned> (*list)(const Gpu&) = contextHolders)
 {
     return onGpu(function, device, count, [&](const Gpu& gpu) {
-        if (std::exchange(*count, gpu.processes.size()) < gpu.processes.size())
+        // The driver leaves out those of other PID namespaces.
+        const auto pids = setting(machine.json, "other_pid_namespace", false) ? std::vector<unsigned>() : list(gpu);
+        if (std::exchange(*count, pids.size()) < pids.size())
             return NVML_ERROR_INSUFFICIENT_SIZE;
-        for (const unsigned pid : gpu.processes)
+        for (const unsigned pid : pids)
             *records++ = {.pid = pid};
         return NVML_SUCCESS;
     });
+}
+
+template <class Record> nvmlReturn_t giveFabric(const Gpu& gpu, Record* fabric)
+{
+    const std::string state = setting(gpu.json, "fabric", setting(machine.json, "fabric", std::string()));
+    fabric->state = state.empty() ? NVML_GPU_FABRIC_STATE_NOT_SUPPORTED
+        : state == "completed"    ? NVML_GPU_FABRIC_STATE_COMPLETED
+                                  : NVML_GPU_FABRIC_STATE_IN_PROGRESS;
+    fabric->cliqueId = setting(machine.json, "clique", 0U);
+    std::ranges::fill(fabric->clusterUuid, fabric->cliqueId == 0 ? 0 : 0xab);
+    return give(&fabric->status, setting(gpu.json, "fabric_status", 0));
 }
 
 } // namespace
@@ -200,6 +260,8 @@ const char* nvmlErrorString(nvmlReturn_t result)
         return "Driver/library version mismatch";
     case NVML_ERROR_GPU_IS_LOST:
         return "GPU is lost";
+    case NVML_ERROR_INSUFFICIENT_RESOURCES:
+        return "Insufficient Resources";
     default:
         return "Unknown Error";
     }
@@ -209,8 +271,8 @@ nvmlReturn_t nvmlInit_v2()
 {
     const std::scoped_lock lock(mutex);
     reload();
-    const nvmlReturn_t fault
-        = machine.gpus.empty() ? NVML_ERROR_DRIVER_NOT_LOADED : plantedFault(machine.json, __func__);
+    const nvmlReturn_t fault = machine.json.value("gpus", json()).empty() ? NVML_ERROR_DRIVER_NOT_LOADED
+                                                                          : plantedFault(machine.json, __func__);
     initialised = fault == NVML_SUCCESS;
     return fault;
 }
@@ -247,9 +309,15 @@ GPU_TEXT(nvmlDeviceGetName, gpu.name)
 GPU_TEXT(nvmlDeviceGetUUID, gpu.uuid)
 GPU_TEXT(nvmlDeviceGetSerial, "16500000" + gpu.pci.substr(5, 2))
 GPU_TEXT(nvmlDeviceGetVbiosVersion, "92.00.36.00.01")
-GPU_VALUE(nvmlDeviceGetMemoryInfo, nvmlMemory_t, nvmlMemory_t{.total = gpu.memoryMib << 20U})
+GPU_VALUE(nvmlDeviceGetMemoryInfo, nvmlMemory_t,
+          (nvmlMemory_t{.total = gpu.memoryMib << 20U, .used = usedMemory(gpu) + reservedMemory}))
 GPU_VALUE(nvmlDeviceGetBAR1MemoryInfo, nvmlBAR1Memory_t, nvmlBAR1Memory_t{.bar1Total = 1ULL << 37U})
-GPU_VALUE(nvmlDeviceGetUtilizationRates, nvmlUtilization_t, nvmlUtilization_t{.gpu = gpu.processes.empty() ? 0U : 97U})
+GPU_VALUE(nvmlDeviceGetUtilizationRates, nvmlUtilization_t,
+          nvmlUtilization_t{.gpu = setting(gpu.json, "utilisation", gpu.processes.empty() ? 0U : 97U)})
+GPU_VALUE(nvmlDeviceGetDisplayActive, nvmlEnableState_t, setting(gpu.json, "display", false))
+GPU_VALUE(nvmlDeviceGetCurrentClocksThrottleReasons, unsigned long long, setting(gpu.json, "throttle_reasons", 1U))
+GPU_VALUE(nvmlDeviceGetEnforcedPowerLimit, unsigned, setting(gpu.json, "power_limit_mw", 400000U))
+GPU_VALUE(nvmlDeviceGetPowerManagementDefaultLimit, unsigned, 400000U)
 GPU_VALUE(nvmlDeviceGetMinorNumber, unsigned, &gpu - machine.gpus.data())
 GPU_VALUE(nvmlDeviceGetPerformanceState, nvmlPstates_t, NVML_PSTATE_0)
 GPU_VALUE(nvmlDeviceGetCurrPcieLinkGeneration, unsigned, gpu.generation)
@@ -301,9 +369,10 @@ nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link, nvmlEn
 
 nvmlReturn_t nvmlDeviceGetNvLinkVersion(nvmlDevice_t device, unsigned link, unsigned* version)
 {
-    // The enumeration's 5 is NVLink 3.1, and its 6 is 4.0.
-    return onLane(__func__, device, link, version,
-                  [&](const Gpu& gpu, const NvLinks&) { return give(version, gpu.maxGeneration >= 5 ? 6 : 5); });
+    // The enumeration's 5 is NVLink 3.1, its 6 is 4.0 and its 7 is 5.0.
+    return onLane(__func__, device, link, version, [&](const Gpu& gpu, const NvLinks&) {
+        return give(version, setting(gpu.json, "nvlink_5", false) ? 7 : gpu.maxGeneration >= 5 ? 6 : 5);
+    });
 }
 
 nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned link, nvmlPciInfo_t* pci)
@@ -317,6 +386,8 @@ nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned link,
                                              unsigned long long* value)
 {
     return onLane(__func__, device, link, value, [&](const Gpu& gpu, const NvLinks&) {
+        if (setting(gpu.json, "nvlink_5", false))
+            return NVML_ERROR_NOT_SUPPORTED;
         return give(value, counter == NVML_NVLINK_ERROR_DL_CRC_FLIT ? setting(gpu.json, "nvlink_crc", 0U) : 0U);
     });
 }
@@ -339,16 +410,52 @@ nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned l
     });
 }
 
+nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
+                                                        nvmlProcessInfo_t* records)
+{
+    return giveProcesses(__func__, device, count, records, mpsClients);
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory)
+{
+    return onGpu(__func__, device, memory, [&](const Gpu& gpu) {
+        if (memory->version != nvmlMemory_v2)
+            return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+        return give(
+            memory,
+            nvmlMemory_v2_t{.total = gpu.memoryMib << 20U, .reserved = reservedMemory, .used = usedMemory(gpu)});
+    });
+}
+
 nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t* fabric)
 {
-    return onGpu(__func__, device, fabric, [&](const Gpu&) {
-        const std::string state = setting(machine.json, "fabric", std::string());
-        *fabric = {};
-        if (state.empty())
-            return NVML_SUCCESS;
-        return give(&fabric->state,
-                    state == "completed" ? NVML_GPU_FABRIC_STATE_COMPLETED : NVML_GPU_FABRIC_STATE_IN_PROGRESS);
+    return onGpu(__func__, device, fabric, [&](const Gpu& gpu) { return giveFabric(gpu, fabric); });
+}
+
+nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t* fabric)
+{
+    return onGpu(__func__, device, fabric, [&](const Gpu& gpu) {
+        if (fabric->version != nvmlGpuFabricInfo_v2)
+            return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+        // In each pair of bits 2 means no, and in the last four 1 means that nothing is wrongly configured.
+        fabric->healthMask = setting(gpu.json, "fabric_health", 0x1aaU);
+        return giveFabric(gpu, fabric);
     });
+}
+
+nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkGetBwMode_t* mode)
+{
+    return onGpu(__func__, device, mode, [&](const Gpu& gpu) {
+        if (mode->version != nvmlNvlinkGetBwMode_v1)
+            return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+        return setting(gpu.json, "nvlink_5", false) ? give(&mode->bwMode, setting(gpu.json, "nvlink_mode", 0U))
+                                                    : NVML_ERROR_NOT_SUPPORTED;
+    });
+}
+
+nvmlReturn_t nvmlSystemGetNvlinkBwMode(unsigned* mode)
+{
+    return onSystem(__func__, mode, [&] { return give(mode, setting(machine.json, "nvlink_mode", 0U)); });
 }
 #endif
 

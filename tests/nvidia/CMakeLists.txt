@@ -1,0 +1,2 @@
+lanemap_add_tests(nvidia lanemap_core standin_gpus)
+add_dependencies(test_nvidia lanemap)
