@@ -459,7 +459,7 @@ std::optional<UnlistedFabric> unlistedFabricOf(const Machine& machine, const Nod
     const Node* node = machine.findNode(gpu);
     const DeviceModel* model = node && node->kind == NodeKind::Gpu ? modelOf(*node) : nullptr;
     if (!model || model->form != GpuForm::Module || !model->fabric || !fabricLinksOf(machine, gpu).empty()
-        || node->facts.get(fact::nvlinksActive) == 0)
+        || node->facts.get(fact::nvlinksActive) == 0 || node->facts.holds(fact::hidden))
         return std::nullopt;
     const Node* package = ancestorOf(machine, gpu, NodeKind::Package);
     const DeviceModel* cpu = package ? modelOf(*package) : nullptr;
