@@ -26,14 +26,16 @@ std::vector<Reader> benchmarkReaders()
     };
 }
 
-TestCase copyBetween(const NodeId& from, const NodeId& to, CopyEngine engine)
+TestCase copyBetween(const Machine& machine, const NodeId& from, const NodeId& to, CopyEngine engine)
 {
-    const bool fromHost = from.text().starts_with("numa");
-    const bool toHost = to.text().starts_with("numa");
+    const auto isHostMemory = [&](const NodeId& id) {
+        const Node* node = machine.findNode(id);
+        return node && node->kind == NodeKind::Numa;
+    };
     TestCase test{.engine = engine, .from = from, .to = to};
-    if (fromHost)
-        test.test = toHost ? TestKind::Memory : TestKind::HostToDevice;
-    else if (toHost)
+    if (isHostMemory(from))
+        test.test = isHostMemory(to) ? TestKind::Memory : TestKind::HostToDevice;
+    else if (isHostMemory(to))
         test.test = TestKind::DeviceToHost;
     else
         test.test = from == to && !from.empty() ? TestKind::Local : TestKind::PeerToPeer;
@@ -44,7 +46,7 @@ void RunFailure::mark(Measurement& measurement) const
 {
     measurement.status = Status::Failed;
     measurement.reason = reason;
-    measurement.facts.set(fact::failureCause, cause);
+    measurement.facts.set(choice::failureCause, cause);
     if (completionStatus)
         measurement.facts.set(fact::completionStatus, *completionStatus);
     if (vendorSyndrome)
@@ -75,7 +77,7 @@ std::optional<RunFailure> completionFailure(std::string_view text, std::size_t l
         if (status && syndrome) {
             return RunFailure{
                 fmt::format("a transfer completed with error status {}, vendor syndrome {:#x}", *status, *syndrome),
-                "completion", line, status, syndrome};
+                FailureCause::Completion, line, status, syndrome};
         }
     }
     return std::nullopt;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/reader.h"
+#include "model/choices.h"
 
 namespace lanemap {
 
@@ -15,13 +16,13 @@ std::vector<ReaderOutput> readOsu(Document& document);
 std::vector<ReaderOutput> readRocmBandwidthTest(Document& document);
 std::vector<ReaderOutput> readTransferBench(Document& document);
 
-/// A copy between two memories, which are NUMA nodes or GPUs. An empty id is a GPU that is not known.
-TestCase copyBetween(const NodeId& from, const NodeId& to, CopyEngine engine);
+/// A copy between two of the machine's memories, which are NUMA nodes or GPUs. An empty id is a GPU that is not known.
+TestCase copyBetween(const Machine& machine, const NodeId& from, const NodeId& to, CopyEngine engine);
 
 /// Why a run stopped, as its log has it.
 struct RunFailure {
     std::string reason;
-    std::string cause; ///< a fact::failureCause
+    FailureCause cause = FailureCause::Setup;
     std::size_t line = 0;
     std::optional<int> completionStatus;
     std::optional<int> vendorSyndrome;

@@ -79,7 +79,11 @@ double busFactorOf(TestKind test, std::size_t ranks)
 TestKind guessCollective(const NcclRow& row, std::size_t ranks)
 {
     const double factor = row.algorithmRate > 0 && ranks != 1 ? row.busRate / row.algorithmRate : 2;
-    const bool belowOne = factor < 0.995;
+    // Both bandwidths are rounded to two decimals.
+    constexpr double nearlyOne = 0.995;
+    // Among three ranks or more, an all-reduce has a factor of 4/3 at least.
+    constexpr double belowAnyAllReduce = 1.1;
+    const bool belowOne = factor < nearlyOne;
     if (row.rooted && belowOne)
         return TestKind::Gather;
     if (row.rooted)
@@ -88,7 +92,7 @@ TestKind guessCollective(const NcclRow& row, std::size_t ranks)
         return TestKind::AllGather;
     if (belowOne)
         return TestKind::ReduceScatter;
-    return factor < 1.1 && ranks > 2 ? TestKind::SendReceive : TestKind::AllReduce;
+    return factor < belowAnyAllReduce && ranks > 2 ? TestKind::SendReceive : TestKind::AllReduce;
 }
 
 class NcclTestsScanner : public OutputScanner {
@@ -188,7 +192,7 @@ private:
         } else if (const auto failure = completionFailure(text, line)) {
             keepCause(m_run.failure, *failure);
         } else if (containsAny(text, {"Test NCCL failure", "Test CUDA failure", "Test HIP failure"})) {
-            keepCause(m_run.failure, {std::string(text.substr(text.find("Test "))), "setup", line});
+            keepCause(m_run.failure, {std::string(text.substr(text.find("Test "))), FailureCause::Setup, line});
         } else if (text.starts_with("Out of bounds values")) {
             m_run.outOfBounds = contains(text, "FAILED") ? std::optional(line) : std::nullopt;
         } else if (const auto route = textAfterMarker(text, " via "); route && contains(text, "NCCL INFO")) {
@@ -291,13 +295,14 @@ private:
             Measurement& result = add(m_run.rows.back().line);
             result.status = Status::Skipped;
             result.reason = "it ran on one GPU, so its figures cross no link";
-            result.facts.set(fact::skipCause, "unsupported");
+            result.facts.set(choice::skipCause, SkipCause::Unsupported);
             return;
         }
         const auto squeezed = [](std::string_view text) {
             const std::vector<std::string_view> words = splitWords(text);
             return join({words.begin(), words.end()}, " ");
         };
+        constexpr double printedPrecision = 0.011;
         bool corrupt = false;
         for (const NcclRow& row : m_run.rows) {
             // Two decimals say little of small messages, but size and time give the same figure with more.
@@ -313,7 +318,7 @@ private:
                 result.status = Status::Corrupt;
                 result.reason = "the benchmark found wrong values in the result";
             } else {
-                result.rate = Rate::fromGbPerSecond(std::abs(rate - row.busRate) <= 0.011 ? rate : row.busRate);
+                result.rate = Rate::fromGbPerSecond(std::abs(rate - row.busRate) <= printedPrecision ? rate : row.busRate);
             }
             corrupt = corrupt || row.wrong;
         }

@@ -15,8 +15,8 @@ struct OsuRun {
     bool duplex = false;
     bool latency = false;
     bool foreign = false; ///< another of the suite's tests, whose figures mean something else
-    std::string fromMemory;
-    std::string toMemory;
+    std::optional<MemoryKind> fromMemory;
+    std::optional<MemoryKind> toMemory;
     std::vector<std::string> columns; ///< a name for each run that stands in the table; empty before its headings
     bool repeatsSize = false;         ///< each run has its own column of sizes
     std::string_view warning;
@@ -49,8 +49,8 @@ private:
         }
         if (body.starts_with("Send Buffer on")) {
             reading(line);
-            m_run.fromMemory = body.starts_with("Send Buffer on HOST") ? "host" : "gpu";
-            m_run.toMemory = contains(body, "Receive Buffer on HOST") ? "host" : "gpu";
+            m_run.fromMemory = body.starts_with("Send Buffer on HOST") ? MemoryKind::Host : MemoryKind::Gpu;
+            m_run.toMemory = contains(body, "Receive Buffer on HOST") ? MemoryKind::Host : MemoryKind::Gpu;
             return 1;
         }
         if (startsWithAny(body, {"Size", "Bytes", "size", "bytes"}))
@@ -87,6 +87,7 @@ private:
     bool takeHandMadeHeadings(std::size_t line, std::string_view text)
     {
         constexpr std::size_t rowsToCheck = 4;
+        constexpr double leastGrowthOfARate = 1.4;
         const std::vector<std::string_view> headings = tableWords(text);
         const std::size_t first = line + (contains(document()[line + 1], "---") ? 2 : 1);
         if (headings.size() < 2 || containsAny(toLower(text), {"gb", "mib", "(us)", "lat"}))
@@ -99,7 +100,7 @@ private:
                 return false;
             const double size = parseFigure(words[0]).value_or(0);
             const double figure = parseFigure(words[1]).value_or(0);
-            if (row == first ? size > 256 : size != 2 * lastSize || figure <= 1.4 * lastFigure)
+            if (row == first ? size > 256 : size != 2 * lastSize || figure <= leastGrowthOfARate * lastFigure)
                 return false;
             lastSize = size;
             lastFigure = figure;
@@ -149,7 +150,7 @@ private:
         if (const auto failure = completionFailure(text, line))
             keepCause(m_run.failure, *failure);
         else if (containsAny(text, {"Segmentation fault", "BAD TERMINATION", "exited on signal"}))
-            keepCause(m_run.failure, {"the benchmark crashed", "crash", line});
+            keepCause(m_run.failure, {"the benchmark crashed", FailureCause::Crash, line});
         else if (contains(text, "are not on the same socket"))
             m_run.warning = "The GPU and the HCA are not on the same socket.";
         else
@@ -169,7 +170,7 @@ private:
     /// Two visible GPUs and no other host make a test between those two.
     bool runsBetweenTwoGpus(const PastedCommand* command) const
     {
-        return command && m_run.fromMemory == "gpu" && m_run.toMemory == "gpu" && command->visibleDevices
+        return command && m_run.fromMemory == MemoryKind::Gpu && m_run.toMemory == MemoryKind::Gpu && command->visibleDevices
             && command->visibleDevices->size() == 2
             && !containsAny(command->text, {"host", " -H", " -N", "--nodes", "machinefile", "-ppn", "node"});
     }
@@ -177,9 +178,9 @@ private:
     void completeOpenRun(std::size_t line)
     {
         const PastedCommand* command = commandOf("osu_");
-        if (command && m_run.fromMemory.empty()) {
+        if (command && !m_run.fromMemory) {
             const std::vector<std::string_view> words = splitWords(command->text);
-            const auto memoryOf = [](std::string_view word) { return word == "H" ? "host" : "gpu"; };
+            const auto memoryOf = [](std::string_view word) { return word == "H" ? MemoryKind::Host : MemoryKind::Gpu; };
             if (words.size() > 2 && contains("H D M", words.back()) && contains("H D M", words[words.size() - 2])) {
                 m_run.fromMemory = memoryOf(words[words.size() - 2]);
                 m_run.toMemory = memoryOf(words.back());
@@ -200,9 +201,9 @@ private:
         for (Measurement& result : reading(line).snapshot.measurements) {
             result.from = paired ? gpuId(0) : NodeId();
             result.to = paired ? gpuId(1) : NodeId();
-            if (!m_run.fromMemory.empty()) {
-                result.facts.set(fact::fromMemory, m_run.fromMemory);
-                result.facts.set(fact::toMemory, m_run.toMemory);
+            if (m_run.fromMemory && m_run.toMemory) {
+                result.facts.set(choice::fromMemory, *m_run.fromMemory);
+                result.facts.set(choice::toMemory, *m_run.toMemory);
             }
             if (!m_run.warning.empty())
                 result.facts.set(fact::libraryWarning, std::string(m_run.warning));

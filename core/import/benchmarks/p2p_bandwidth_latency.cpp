@@ -128,7 +128,7 @@ private:
                     addPeerResult(section.title, old, row, column, *figure);
                 else if (contains(section.title, "Unidirectional") && copiedWithin.insert(column).second)
                     // The diagonal counts each byte twice, as read and as written.
-                    measure(copyBetween(gpuId(column), gpuId(column), CopyEngine::Copy), row.line).rate
+                    measure(copyBetween(machine(), gpuId(column), gpuId(column), CopyEngine::Copy), row.line).rate
                         = Rate::fromGbPerSecond(*figure / 2);
             });
         }
@@ -138,7 +138,7 @@ private:
 
     void addPeerResult(std::string_view title, bool old, const TextMatrix::Row& row, int column, double figure)
     {
-        TestCase test = copyBetween(gpuId(row.label), gpuId(column), CopyEngine::Copy);
+        TestCase test = copyBetween(machine(), gpuId(row.label), gpuId(column), CopyEngine::Copy);
         test.duplex = contains(title, "Bidirectional");
         if (!old)
             test.driver = test.from;

@@ -144,13 +144,13 @@ private:
         else if (!near.empty())
             result.via = {near};
 
-        for (const auto& [log, key] : {std::pair(&own, outward ? fact::fromMemory : fact::toMemory),
-                                       std::pair(other, outward ? fact::toMemory : fact::fromMemory)}) {
+        for (const auto& [log, key] : {std::pair(&own, outward ? choice::fromMemory : choice::toMemory),
+                                       std::pair(other, outward ? choice::toMemory : choice::fromMemory)}) {
             if (log
                 && (log->usesGpu || (log->command && containsAny(log->command->text, {"--use_cuda", "--use_rocm"}))))
-                result.facts.set(key, "gpu");
+                result.facts.set(key, MemoryKind::Gpu);
             else if (log && log->command)
-                result.facts.set(key, "host");
+                result.facts.set(key, MemoryKind::Host);
         }
         if (!own.linkType.empty())
             result.facts.set(fact::linkLayer, own.linkType == "IB" ? "infiniband" : toLower(own.linkType));

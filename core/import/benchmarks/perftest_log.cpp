@@ -90,10 +90,10 @@ private:
         if (text.starts_with("Failed status"))
             failure = completionFailure(text, line);
         else if (text.starts_with("Port number") && contains(text, "state is"))
-            failure = {std::string(text), "port-down", line};
+            failure = {std::string(text), FailureCause::PortDown, line};
         else if (startsWithAny(text, {"Failed to modify QP", "Unable to Connect the HCA", "Did not get Message"})
                  || contains(text, "t allocate MR") || text.starts_with("failed to create mr"))
-            failure = {std::string(text), "setup", line};
+            failure = {std::string(text), FailureCause::Setup, line};
         if (failure)
             keepCause(log(line).failure, *failure);
         return failure || text.starts_with("Completion with error at");

@@ -128,7 +128,7 @@ private:
             } else if (contains(title, "Access") && from->second.isGpu && to->second.isGpu) {
                 statePeerAccess(from->second.id, to->second.id, cell != "0", row.line);
             } else if (cell == "FAIL") {
-                Measurement& result = measure(copyBetween(from->second.id, to->second.id, CopyEngine::Copy), row.line);
+                Measurement& result = measure(copyBetween(machine(), from->second.id, to->second.id, CopyEngine::Copy), row.line);
                 result.status = Status::Corrupt;
                 result.reason = "rocm-bandwidth-test read back other data than it wrote";
             } else if (const auto figure = parseReading(cell); figure && rates) {
@@ -141,7 +141,7 @@ private:
 
     Measurement& addCopy(const NodeId& from, const NodeId& to, bool duplex, double figure, std::size_t line)
     {
-        Measurement& result = measure(copyBetween(from, to, CopyEngine::Copy), line);
+        Measurement& result = measure(copyBetween(machine(), from, to, CopyEngine::Copy), line);
         result.duplex = duplex;
         if (isHostCopy(result.test))
             result.pinned = true;

@@ -108,7 +108,7 @@ private:
     {
         const CopyEngine gpuEngine = dma ? CopyEngine::Copy : CopyEngine::Kernel;
         Measurement& result
-            = measure(copyBetween(from, to, executor.text().starts_with("gpu") ? gpuEngine : CopyEngine::Cpu), line);
+            = measure(copyBetween(machine(), from, to, machine().node(executor).kind == NodeKind::Gpu ? gpuEngine : CopyEngine::Cpu), line);
         if (result.test == TestKind::PeerToPeer) {
             result.driver = executor;
             result.peerAccess = true;

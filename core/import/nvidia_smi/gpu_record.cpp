@@ -111,8 +111,9 @@ Facts GpuRecord::facts() const
         facts.set(fact::utilisation, *percent, sourceOf(Utilisation));
     if (!text(Mig).empty())
         facts.set(fact::mig, text(Mig) == "Enabled", sourceOf(Mig));
-    if (const std::string mode = toLower(text(ComputeMode)); !mode.empty())
-        facts.set(fact::computeMode, mode.substr(0, mode.find_first_of("_ ")), sourceOf(ComputeMode));
+    const std::string mode = toLower(text(ComputeMode));
+    if (const auto known = parseEnum<lanemap::ComputeMode>(mode.substr(0, mode.find_first_of("_ "))))
+        facts.set(choice::computeMode, *known, sourceOf(ComputeMode));
     // Cards report a module number too, but only a module has a place that goes by it.
     const bool isModule = contains(text(Name), "SXM") || contains(text(Name), "HBM3") || text(Name).ends_with("200");
     if (number(Module) && isModule)

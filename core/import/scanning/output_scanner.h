@@ -31,6 +31,8 @@ protected:
     bool isOpen() const { return m_open.has_value(); }
     /// The open reading. If there is none, one starts at this line.
     ReaderOutput& reading(std::size_t line);
+    /// Of the open reading.
+    Machine& machine() { return reading(0).snapshot.machine; }
     void close();
 
     /// The command that printed the open reading, if it is pasted and names the program.
