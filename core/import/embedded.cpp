@@ -113,6 +113,13 @@ std::size_t startOfPrologue(const Document& document, std::size_t root)
     return first;
 }
 
+/// It looks only before a reader's first document, so that an absent marker is not sought again for each of many.
+bool mayHoldMarker(const Document& document, std::size_t from, std::initializer_list<std::string_view> markers)
+{
+    return from > 0
+        || std::ranges::any_of(markers, [&](auto marker) { return document.find(0, marker) < document.size(); });
+}
+
 bool opensJson(std::string_view text)
 {
     const std::size_t second = text.find_first_not_of(" \n", 1);
@@ -182,6 +189,7 @@ std::size_t EmbeddedXml::lineOf(const Document& document, pugi::xml_node element
 std::optional<EmbeddedXml> takeXml(Document& document, std::size_t from, std::string_view rootName)
 {
     const std::string opening = fmt::format("<{}", rootName);
+    from = document.find(from, opening);
     std::string_view text = document.text(from, document.size());
     std::size_t start = findRootTag(text, opening, 0);
     while (start != nowhere && document.claimed(document.lineOf(text.data() + start)))
@@ -217,6 +225,8 @@ std::optional<EmbeddedXml> takeXml(Document& document, std::size_t from, std::st
 std::optional<EmbeddedJson> takeJson(Document& document, std::size_t from,
                                      std::initializer_list<std::string_view> markers)
 {
+    if (!mayHoldMarker(document, from, markers))
+        return std::nullopt;
     const auto bracketed = [](std::string_view line) { return line.front() == '{' || line.front() == '['; };
     for (std::size_t line = document.findIf(from, bracketed); line < document.size();
          line = document.findIf(line + 1, bracketed)) {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "import/benchmarks/benchmarks.h"
+#include "import/benchmarks/benchmark_scanner.h"
 #include "import/fields.h"
-#include "import/scanning/output_scanner.h"
 #include "model/fact_keys.h"
 
 #include <fmt/format.h>
@@ -11,12 +10,12 @@
 namespace lanemap {
 namespace {
 
-class BandwidthTestScanner : public OutputScanner {
+class BandwidthTestScanner : public BenchmarkScanner {
 public:
-    explicit BandwidthTestScanner(Document& document) : OutputScanner(document, GpuNumbering::Runtime) {}
+    using BenchmarkScanner::BenchmarkScanner;
 
 private:
-    std::size_t take(std::size_t line, std::string_view text) override
+    std::size_t takeOwn(std::size_t line, std::string_view text) override
     {
         if (startsWithAny(text, {"[CUDA Bandwidth Test]", "Running on..."})
             || (text.starts_with("[bandwidthTest") && contains(text, "tarting"))) {
@@ -48,6 +47,8 @@ private:
             m_unit = unitOf(text);
         } else if (text.starts_with("Result =")) {
             m_unit.reset();
+            if (contains(text, "FAIL") && !m_stopped)
+                stopped({"bandwidthTest itself says \"Result = FAIL\"", FailureCause::Setup, line});
         } else if (!text.ends_with(" Mode") && text.find_first_not_of('.') != std::string_view::npos
                    && !startsWithAny(text, {"NOTE: The CUDA Samples", "!!!!!Cumulative"})) {
             return takeRow(line, text);
@@ -91,7 +92,8 @@ private:
     std::size_t takeRow(std::size_t line, std::string_view text)
     {
         const std::vector<std::string_view> words = splitWords(text);
-        if (!m_unit || words.size() != 2 || !parseUnsigned(words[0]) || !parseFigure(words[1]))
+        if (!m_unit || words.size() != 2 || !parseUnsigned(words[0])
+            || !(parseFigure(words[1]) || isFailedReading(words[1])))
             return 0;
         if (figureIsCut(document(), line, 1))
             note(NoticeKind::Skipped, "The text stops within a figure, so it was left out.", line);
@@ -115,8 +117,11 @@ private:
 
     void addResult(std::size_t line, std::optional<std::uint64_t> bytes, std::string_view word)
     {
-        const auto figure = parseReading(word);
-        if (!figure || !bytes || !m_test || !m_unit)
+        if (!bytes || !m_test || !m_unit)
+            return;
+        m_anyRow = true;
+        // One decimal of GB/s rounds the rate of a small copy to zero.
+        if (Bytes{*bytes} < mebibytes(1) && parseFigure(word) == 0.0)
             return;
         // A second table under one title has lost its own, and is not the first one's direction.
         if (m_tablesUnderTitle > 1) {
@@ -130,16 +135,34 @@ private:
                  line);
             return;
         }
-        Measurement& result = measure({.test = *m_test, .bytes = Bytes{*bytes}}, line);
-        result.from = *m_test == TestKind::HostToDevice ? NodeId() : m_gpu;
-        result.to = *m_test == TestKind::DeviceToHost ? NodeId() : m_gpu;
-        result.pinned = isHostCopy(*m_test) ? m_pinned : std::nullopt;
+        TestCase test = testOf(*m_test);
+        test.bytes = Bytes{*bytes};
+        test.pinned = isHostCopy(*m_test) ? m_pinned : std::nullopt;
         // Within a GPU it counts each byte twice, as read and as written.
-        result.rate = *m_unit * (*m_test == TestKind::Local ? *figure / 2 : *figure);
+        if (Measurement* result = measureCell(test, word, line))
+            result->rate = *m_unit * (*parseReading(word) / (*m_test == TestKind::Local ? 2 : 1));
+    }
+
+    TestCase testOf(TestKind kind) const
+    {
+        return {.test = kind,
+                .from = kind == TestKind::HostToDevice ? NodeId() : m_gpu,
+                .to = kind == TestKind::DeviceToHost ? NodeId() : m_gpu};
+    }
+
+    bool awaitsResult() const override { return m_devices > 0 && !m_anyRow; }
+
+    /// A table is printed only after its copies, so the text does not say which one failed.
+    void stopped(RunFailure failure) override
+    {
+        failure.mark(measure(testOf(TestKind::HostToDevice), failure.line));
+        m_stopped = true;
     }
 
     void complete() override
     {
+        m_anyRow = false;
+        m_stopped = false;
         m_test.reset();
         m_unit.reset();
         m_gpu = {};
@@ -153,6 +176,8 @@ private:
     NodeId m_gpu;
     int m_devices = 0;
     int m_tablesUnderTitle = 0;
+    bool m_anyRow = false;
+    bool m_stopped = false;
     bool m_summed = false;
     bool m_binaryMegabyte = false;
 };

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <tuple>
+
 namespace lanemap {
 
 std::vector<Reader> benchmarkReaders()
@@ -15,6 +17,8 @@ std::vector<Reader> benchmarkReaders()
         {"nvbandwidth", "nvbandwidth", "host and peer copy rates, and latencies", readNvbandwidthText},
         {"p2pBandwidthLatencyTest", "p2pBandwidthLatencyTest", "peer access, peer copy rates and latencies",
          readP2pBandwidthLatencyTest},
+        {"simpleP2P", "simpleP2P", "peer access, one pair's copy rate, and whether the data arrived", readSimpleP2p},
+        {"gdrcopy_copybw", "gdrcopy_copybw", "the rates at which the CPU writes and reads a GPU's memory", readGdrcopy},
         {"bandwidthTest", "bandwidthTest --device=0", "one GPU's host copy rates", readBandwidthTest},
         {"rocm-bandwidth-test", "rocm-bandwidth-test", "peer access, and host and peer copy rates",
          readRocmBandwidthTest},
@@ -44,9 +48,10 @@ TestCase copyBetween(const Machine& machine, const NodeId& from, const NodeId& t
 
 void RunFailure::mark(Measurement& measurement) const
 {
-    measurement.status = Status::Failed;
+    measurement.status = status;
     measurement.reason = reason;
-    measurement.facts.set(choice::failureCause, cause);
+    if (status != Status::Corrupt)
+        measurement.facts.set(choice::failureCause, cause);
     if (completionStatus)
         measurement.facts.set(fact::completionStatus, *completionStatus);
     if (vendorSyndrome)
@@ -83,13 +88,52 @@ std::optional<RunFailure> completionFailure(std::string_view text, std::size_t l
     return std::nullopt;
 }
 
+std::optional<RunFailure> runtimeFailure(std::string_view text, std::size_t line)
+{
+    constexpr std::size_t longestReason = 200;
+    if (containsAny(text,
+                    {"Segmentation fault", "BAD TERMINATION", "exited on signal", "Bus error", "(core dumped)",
+                     "Memory access fault by GPU", "HW Exception by GPU"}))
+        return RunFailure{fmt::format("the benchmark crashed: {}", text.substr(0, longestReason)), FailureCause::Crash,
+                          line};
+    if (!containsAny(text,
+                     {" in expression ", "Test NCCL failure", "Test CUDA failure", "Test HIP failure",
+                      "Encountered HIP error", "HSA Error Found", "Cuda failure p2p"})
+        && !startsWithAny(text, {"CUDA error", "Cuda failure", "CUDA failure", "HIP error", "Hip failure"}))
+        return std::nullopt;
+    std::string_view error = text.substr(0, text.find(" in expression "));
+    if (const std::size_t start = error.find(": Test "); start != std::string_view::npos)
+        error.remove_prefix(start + 2);
+    const std::string lowered = toLower(error);
+    // These programs are known to be sound, so a kernel of theirs that dies is not a bug of their own.
+    FailureCause cause = FailureCause::Setup;
+    if (containsAny(lowered, {"uncorrectable", "hardware stack", "hardware_stack", "gpu is lost"}))
+        cause = FailureCause::Hardware;
+    else if (containsAny(lowered, {"launch failure", "launchfailure", "launch_failed", "illegal"}))
+        cause = FailureCause::Crash;
+    return RunFailure{std::string(error.substr(0, longestReason)), cause, line};
+}
+
+RunFailure missingFigure(std::string_view word, std::size_t line)
+{
+    constexpr std::size_t longestWord = 24;
+    return {fmt::format("the benchmark printed {} in place of a result", word.substr(0, longestWord)),
+            FailureCause::NoFigure, line};
+}
+
+RunFailure wrongData(std::string reason, std::size_t line)
+{
+    return {.reason = std::move(reason), .line = line, .status = Status::Corrupt};
+}
+
 void keepCause(std::optional<RunFailure>& kept, RunFailure failure)
 {
     // Once one transfer fails, all that were queued behind it are flushed with this status.
     static constexpr int flushed = 5;
     const auto weight = [](const RunFailure& one) {
-        return static_cast<int>(one.completionStatus.has_value())
-            + static_cast<int>(one.completionStatus.value_or(flushed) != flushed);
+        return std::tuple(one.status == Status::Corrupt, one.cause == FailureCause::Hardware,
+                          one.completionStatus.value_or(flushed) != flushed, one.completionStatus.has_value(),
+                          one.cause == FailureCause::Registration);
     };
     if (!kept || weight(failure) > weight(*kept))
         kept = std::move(failure);

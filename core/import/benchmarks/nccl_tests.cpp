@@ -1,29 +1,19 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "import/benchmarks/benchmarks.h"
+#include "import/benchmarks/benchmark_scanner.h"
+#include "import/benchmarks/nccl_rows.h"
 #include "import/fields.h"
-#include "import/scanning/output_scanner.h"
 #include "model/fact_keys.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <map>
 #include <set>
 
 namespace lanemap {
 namespace {
-
-struct NcclRow {
-    std::size_t line = 0;
-    Bytes bytes;
-    std::string_view variant; ///< "float sum -1": one run can try several types, operations and roots
-    bool reduces = false;
-    bool rooted = false;
-    double microseconds = 0;
-    double algorithmRate = 0;
-    double busRate = 0;
-    bool wrong = false;
-};
 
 struct NcclRank {
     std::size_t line = 0;
@@ -40,8 +30,7 @@ struct NcclRun {
     std::set<std::string_view> hosts;
     std::string_view firstHost;
     std::map<std::pair<int, std::string_view>, NcclRank> localRanks; ///< one for each GPU of the first host
-    std::vector<std::string_view> headings;
-    std::vector<NcclRow> rows;
+    NcclTable table;
     std::set<std::string_view> transports;
     std::optional<RunFailure> failure;
     std::optional<std::size_t> outOfBounds;
@@ -95,12 +84,15 @@ TestKind guessCollective(const NcclRow& row, std::size_t ranks)
     return factor < belowAnyAllReduce && ranks > 2 ? TestKind::SendReceive : TestKind::AllReduce;
 }
 
-class NcclTestsScanner : public OutputScanner {
+class NcclTestsScanner : public BenchmarkScanner {
 public:
-    explicit NcclTestsScanner(Document& document) : OutputScanner(document, GpuNumbering::Runtime) {}
+    using BenchmarkScanner::BenchmarkScanner;
+
+    /// Those that took part in a run and are not its first, with its line. The text says too little to judge them.
+    std::map<std::string_view, std::size_t> furtherHosts;
 
 private:
-    std::size_t take(std::size_t line, std::string_view text) override
+    std::size_t takeOwn(std::size_t line, std::string_view text) override
     {
         const std::string_view body = trim(text.substr(text.starts_with('#') ? 1 : 0));
         if (body.starts_with("Collective test starting")
@@ -118,16 +110,22 @@ private:
         if (body.starts_with("Rank ") && contains(body, " Pid "))
             return takeRank(line, body);
         if (contains(body, "algbw") && contains(body, "busbw") && startsWithAny(body, {"size", "bytes"})) {
-            if (!m_run.rows.empty())
+            if (!m_run.table.rows().empty())
                 close();
             reading(line);
             m_run.started = true;
-            m_run.headings = splitWords(body);
+            m_run.table.head(splitWords(body));
             return 1;
         }
         if (startsWithAny(body, {"nccl-tests version", "rccl-tests", "Using devices", "out-of-place"}))
             return 1;
-        return isOpen() && (takeRow(line, text) || takeRemark(line, body)) ? 1 : 0;
+        // People also paste a row or the last lines alone.
+        if (!isOpen() && (NcclTable::isWholeRow(text) || startsWithAny(body, {"Out of bounds values"})))
+            reading(line);
+        if (!isOpen())
+            return 0;
+        const bool row = m_run.table.take(text, line, document().endsWithin(line));
+        return takeRemark(line, body) || row ? 1 : 0;
     }
 
     /// "Rank 0 Group 0 Pid 31706 on host1 device 0 [0000:b4:00] NVIDIA A100"
@@ -140,46 +138,18 @@ private:
         const std::size_t bracket = rest.find(']');
         if (!rank || !device || place.empty() || bracket == std::string_view::npos)
             return 0;
-        if (!m_run.rows.empty())
+        if (!m_run.table.rows().empty())
             close();
         reading(line);
         m_run.ranks.insert(*rank);
         m_run.hosts.insert(place.front());
+        m_run.table.learnHost(place.front());
         if (m_run.firstHost.empty())
             m_run.firstHost = place.front();
         const NcclRank entry{line, *device, rest.substr(0, bracket), trim(rest.substr(bracket + 1))};
         if (place.front() == m_run.firstHost)
             m_run.localRanks.emplace(std::pair(entry.device, entry.address), entry);
         return 1;
-    }
-
-    bool takeRow(std::size_t line, std::string_view text)
-    {
-        const std::vector<std::string_view> words = splitWords(text);
-        const auto bytes = parseUnsigned(words.front());
-        if (m_run.headings.empty() || words.size() < 4 || !bytes || !parseUnsigned(words[1]) || parseFigure(words[2]))
-            return false;
-        const auto hasHeading = [&](std::string_view name) { return std::ranges::count(m_run.headings, name) > 0; };
-        // Some versions leave the operation blank where there is none.
-        const bool hasOperation = !parseFigure(words[3]);
-        const std::size_t time = 3U + (hasOperation ? 1U : 0U) + (hasHeading("root") ? 1U : 0U);
-        const auto figure
-            = [&](std::size_t index) { return index < words.size() ? parseFigure(words[index]) : std::nullopt; };
-        const auto microseconds = figure(time);
-        const auto algorithmRate = figure(time + 1);
-        const auto busRate = figure(time + 2);
-        if (!microseconds || !algorithmRate || !busRate || words.size() < time + 4 || *microseconds < 1e-3) {
-            note(NoticeKind::Skipped, "A row is cut off or has other text in it, so it was left out.", line);
-            return true;
-        }
-        // Older versions print the largest rounding error here instead, which is no fault.
-        const bool wrong = hasHeading("#wrong") && (figure(time + 3) > 0.0 || figure(time + 7) > 0.0);
-        if (*bytes > 0) {
-            m_run.rows.push_back({line, Bytes{*bytes}, trim(std::string_view(words[2].data(), words[time].data())),
-                                  hasOperation && words[3] != "none", hasHeading("root") && words[time - 1] != "-1",
-                                  *microseconds, *algorithmRate, *busRate, wrong});
-        }
-        return true;
     }
 
     bool takeRemark(std::size_t line, std::string_view text)
@@ -191,19 +161,26 @@ private:
                     = word.substr(0, word.find('+'));
         } else if (const auto failure = completionFailure(text, line)) {
             keepCause(m_run.failure, *failure);
-        } else if (containsAny(text, {"Test NCCL failure", "Test CUDA failure", "Test HIP failure"})) {
-            keepCause(m_run.failure, {std::string(text.substr(text.find("Test "))), FailureCause::Setup, line});
+        } else if (contains(text, "Test timeout")) {
+            keepCause(m_run.failure,
+                      {.reason = "the benchmark gave up waiting",
+                       .cause = FailureCause::Silence,
+                       .line = line,
+                       .status = Status::Timeout});
         } else if (text.starts_with("Out of bounds values")) {
             m_run.outOfBounds = contains(text, "FAILED") ? std::optional(line) : std::nullopt;
         } else if (const auto route = textAfterMarker(text, " via "); route && contains(text, "NCCL INFO")) {
             takeTransport(*route, document().endsWithin(line));
         } else {
-            return text.empty() || containsAny(text, {"NCCL INFO", "NCCL WARN", "Test failure"})
+            return text.empty() || contains(text, "NCCL INFO") || (m_run.failure && contains(text, "Test failure"))
                 || startsWithAny(text,
                                  {"(B)", "Avg bus bandwidth", "Errors with asterisks", "Collective test concluded"});
         }
         return true;
     }
+
+    bool awaitsResult() const override { return m_run.table.rows().empty(); }
+    void stopped(RunFailure failure) override { keepCause(m_run.failure, std::move(failure)); }
 
     void takeTransport(std::string_view route, bool cut)
     {
@@ -275,9 +252,10 @@ private:
         }
         if (m_run.test)
             return m_run.test;
-        const auto fastest = std::ranges::max_element(m_run.rows, {}, &NcclRow::algorithmRate);
-        const TestKind test = m_run.rows.empty() ? TestKind::AllReduce : guessCollective(*fastest, m_run.ranks.size());
-        if (!m_run.rows.empty() || m_run.failure)
+        const auto fastest = std::ranges::max_element(m_run.table.rows(), {}, &NcclRow::algorithmRate);
+        const TestKind test
+            = m_run.table.rows().empty() ? TestKind::AllReduce : guessCollective(*fastest, m_run.ranks.size());
+        if (!m_run.table.rows().empty() || m_run.failure)
             note(NoticeKind::Assumed, fmt::format("The collective is not named; it is taken for {}.", nameOf(test)),
                  line);
         return test;
@@ -291,42 +269,40 @@ private:
             return result;
         };
         const std::size_t ranks = m_run.ranks.size();
-        if (ranks == 1 && !m_run.rows.empty()) {
-            Measurement& result = add(m_run.rows.back().line);
+        if (ranks == 1 && !m_run.table.rows().empty()) {
+            Measurement& result = add(m_run.table.rows().back().line);
             result.status = Status::Skipped;
             result.reason = "it ran on one GPU, so its figures cross no link";
             result.facts.set(choice::skipCause, SkipCause::Unsupported);
-            return;
         }
-        const auto squeezed = [](std::string_view text) {
-            const std::vector<std::string_view> words = splitWords(text);
-            return join({words.begin(), words.end()}, " ");
-        };
         constexpr double printedPrecision = 0.011;
         bool corrupt = false;
-        for (const NcclRow& row : m_run.rows) {
+        for (const NcclRow& row : m_run.table.rows()) {
+            if (ranks == 1 && !row.wrong)
+                continue;
             // Two decimals say little of small messages, but size and time give the same figure with more.
-            const double exact = static_cast<double>(row.bytes.count) / row.microseconds / 1e3;
+            const double exact
+                = row.microseconds > 0 ? static_cast<double>(row.bytes.count) / row.microseconds / 1e3 : 0;
             const double rate = row.busRate < 1 && ranks > 1 ? exact * busFactorOf(run.test, ranks) : row.busRate;
-            if (rate <= 0 && !row.wrong)
+            if (rate <= 0 && !row.wrong && row.failedCell.empty())
                 continue;
             Measurement& result = add(row.line);
             result.bytes = row.bytes;
-            if (const std::string variant = squeezed(row.variant); variant != squeezed(m_run.rows.front().variant))
-                result.run = fmt::format("{}, line {}", variant, document().sourceAt(m_run.rows.front().line).line);
+            if (row.variant != m_run.table.rows().front().variant)
+                result.run = fmt::format("{}, line {}", row.variant,
+                                         document().sourceAt(m_run.table.rows().front().line).line);
             if (row.wrong) {
-                result.status = Status::Corrupt;
-                result.reason = "the benchmark found wrong values in the result";
+                wrongData("the benchmark found wrong values in the result", row.line).mark(result);
+            } else if (!row.failedCell.empty()) {
+                missingFigure(row.failedCell, row.line).mark(result);
             } else {
-                result.rate = Rate::fromGbPerSecond(std::abs(rate - row.busRate) <= printedPrecision ? rate : row.busRate);
+                result.rate
+                    = Rate::fromGbPerSecond(std::abs(rate - row.busRate) <= printedPrecision ? rate : row.busRate);
             }
             corrupt = corrupt || row.wrong;
         }
-        if (m_run.outOfBounds && !corrupt) {
-            Measurement& result = add(*m_run.outOfBounds);
-            result.status = Status::Corrupt;
-            result.reason = "the benchmark found values out of bounds in the result";
-        }
+        if (m_run.outOfBounds && !corrupt)
+            wrongData("the benchmark found values out of bounds in the result", 0).mark(add(*m_run.outOfBounds));
         if (m_run.failure)
             m_run.failure->mark(add(m_run.failure->line));
     }
@@ -335,10 +311,23 @@ private:
     {
         if (isOpen()) {
             const std::size_t line = reading(0).line;
+            if (m_run.hosts.size() > 1) {
+                machine().name = m_run.firstHost;
+                for (const std::string_view host : m_run.hosts) {
+                    if (host != m_run.firstHost && furtherHosts.size() < importedOutputLimit / 2)
+                        furtherHosts.emplace(host, line);
+                }
+            }
+            m_run.table.finish();
+            for (const std::size_t row : m_run.table.badRows())
+                noteBadRow(row);
             if (const auto test = collective(line))
                 addResults(describeRun(*test));
-            if (m_run.rows.empty() && !m_run.failure)
-                note(NoticeKind::Skipped, "The run has no results: it hung, or the text is cut off.", line);
+            if (m_run.started && m_run.table.rows().empty() && !m_run.failure && !m_run.outOfBounds)
+                note(NoticeKind::Incomplete,
+                     "nccl-tests printed no result: either the text is cut off, or it hung at the first collective, "
+                     "which ACS or the IOMMU usually causes",
+                     line);
         }
         m_run = {};
     }
@@ -350,7 +339,12 @@ private:
 
 std::vector<ReaderOutput> readNcclTests(Document& document)
 {
-    return NcclTestsScanner(document).scan({"busbw", "minBytes"});
+    NcclTestsScanner scanner(document);
+    std::vector<ReaderOutput> readings
+        = scanner.scan({"busbw", "minBytes", "Out of bounds values", " float ", " half ", " bfloat16 "});
+    for (const auto& [host, line] : scanner.furtherHosts)
+        readings.emplace_back(ReaderOutput{.line = line}).snapshot.machine.name = host;
+    return readings;
 }
 
 } // namespace lanemap

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "import/benchmarks/benchmarks.h"
+#include "import/benchmarks/benchmark_scanner.h"
 #include "import/embedded.h"
 #include "import/fields.h"
-#include "import/scanning/output_scanner.h"
 #include "import/scanning/text_matrix.h"
 
 #include <fmt/format.h>
 
 namespace lanemap {
 namespace {
+
+constexpr std::string_view patternMismatch = "Invalid value when checking the pattern";
 
 /// Of a test in both directions at once, version 0.6 and later print each direction and then their total.
 enum class NvbandwidthPart { Only, First, Second, Total };
@@ -86,9 +87,9 @@ TestCase testOfTwoGpus(std::string_view name, NvbandwidthPart part, const NodeId
     return test;
 }
 
-class NvbandwidthScanner : public OutputScanner {
+class NvbandwidthScanner : public BenchmarkScanner {
 public:
-    explicit NvbandwidthScanner(Document& document) : OutputScanner(document, GpuNumbering::Runtime) {}
+    using BenchmarkScanner::BenchmarkScanner;
 
     void takeDocument(const EmbeddedJson& json)
     {
@@ -100,8 +101,6 @@ public:
             reading(json.first).snapshot.machine.software["nvidia_driver"] = driver;
         for (const ordered_json& device : root.value("GPU Device list", ordered_json::array()))
             takeDevice(json.first, device.get<std::string>());
-        if (root.contains("error"))
-            note(NoticeKind::Skipped, "nvbandwidth stopped: " + root.value("error", ""), json.first);
         if (json.cutOff)
             note(NoticeKind::Skipped, "The JSON is cut off; the tests before the cut were read.", json.end - 1);
         std::size_t line = json.first;
@@ -111,12 +110,16 @@ public:
                 ++line;
             if (testcase.contains("bandwidth_matrix"))
                 takeJsonMatrix(testcase.at("bandwidth_matrix"), line);
+            if (testcase.contains("error") || testcase.value("status", "") == "Error")
+                takeJsonError(testcase, line);
         }
+        if (root.contains("error"))
+            takeJsonError(root, json.first);
         close();
     }
 
 private:
-    std::size_t take(std::size_t line, std::string_view text) override
+    std::size_t takeOwn(std::size_t line, std::string_view text) override
     {
         if (text.starts_with("nvbandwidth Version:")) {
             close();
@@ -133,7 +136,37 @@ private:
         }
         if (containsAny(text, {"GPU(column)", "All Gpus", "Bisect benchmarking"}) && !contains(text, "\""))
             return takeTextMatrix(line, text);
+        if (contains(text, patternMismatch)) {
+            stopped(wrongPattern(line));
+            return 1;
+        }
         return isOpen() && takeRemark(line, text) ? 1 : 0;
+    }
+
+    void takeJsonError(const nlohmann::ordered_json& holder, std::size_t line)
+    {
+        const auto error
+            = holder.value("error", nlohmann::ordered_json("nvbandwidth gives the test's status as Error"));
+        const std::string text = error.is_string() ? error.get<std::string>() : error.dump();
+        if (contains(text, patternMismatch))
+            stopped(wrongPattern(line));
+        else
+            stopped(runtimeFailure(text, line).value_or(RunFailure{text, FailureCause::Setup, line}));
+    }
+
+    RunFailure wrongPattern(std::size_t line) const
+    {
+        return wrongData(
+            fmt::format("nvbandwidth's {} read back other data than it wrote", m_name.empty() ? "test" : m_name), line);
+    }
+
+    bool awaitsResult() const override { return m_named && !m_hasMatrix; }
+
+    void stopped(RunFailure failure) override
+    {
+        const TestCase unnamed{.test = m_name.empty() ? TestKind::HostToDevice : TestKind::PeerToPeer};
+        failure.mark(measure(testOfOneGpu(m_name, {}, {}).value_or(unnamed), failure.line));
+        m_named = false;
     }
 
     bool takeRemark(std::size_t line, std::string_view text)
@@ -144,15 +177,8 @@ private:
             reading(line).snapshot.machine.software["nvidia_driver"] = textAfterMarker(text, ":").value_or("");
         } else if (text.starts_with("SUM ")) {
             m_named = false;
-        } else if (contains(text, "Invalid value when checking the pattern")) {
-            const TestCase peer{.test = TestKind::PeerToPeer};
-            Measurement& corrupt = measure(testOfOneGpu(m_name, {}, {}).value_or(peer), line);
-            corrupt.status = Status::Corrupt;
-            corrupt.reason = fmt::format("nvbandwidth's {} read back other data than it wrote", m_name);
-        } else if (contains(text, " in expression ")) {
-            const std::string_view error = text.substr(0, text.find(" in expression "));
-            note(NoticeKind::Skipped, fmt::format("nvbandwidth stopped: {}", error), line);
         } else {
+            m_named = m_named && !text.starts_with("Waiv");
             const bool hostName = m_name.empty() && !contains(text, " ") && !document().isCommand(line)
                 && trim(document()[line + 1]).starts_with("Device 0:");
             return hostName
@@ -190,6 +216,7 @@ private:
                 note(NoticeKind::Skipped, "A heading has no matrix under it.", line);
             return isOpen() ? 1 : 0;
         }
+        accept(*matrix);
         const NvbandwidthPart part = partOf(description);
         // The first direction already covers every ordered pair.
         if (m_hasMatrix && (part == NvbandwidthPart::Second || part == NvbandwidthPart::Total))
@@ -197,8 +224,6 @@ private:
         if (!m_named || m_hasMatrix)
             nameAfterTheFact(line, description, matrix->end);
         m_hasMatrix = true;
-        if (!matrix->problem.empty())
-            note(NoticeKind::Skipped, matrix->problem, matrix->problemLine);
         takeCells(*matrix, part, line);
         return matrix->end - line;
     }
@@ -254,26 +279,33 @@ private:
         for (const int column : matrix.columns)
             all.push_back(gpu(column, GpuVendor::Nvidia, line).id);
         reading(line).everyGpu = true;
+        // Old versions print 0.00 for a copy that was not tried, as on the diagonal.
+        bool zeroIsUntried = false;
         matrix.forEachCell([&](const TextMatrix::Row& row, int column, std::string_view cell) {
-            if (pairwise && row.label == column)
+            zeroIsUntried = zeroIsUntried || (pairwise && row.label == column && parseFigure(cell) == 0.0);
+        });
+        matrix.forEachCell([&](const TextMatrix::Row& row, int column, std::string_view cell) {
+            if ((pairwise && row.label == column) || (zeroIsUntried && parseFigure(cell) == 0.0))
                 return;
-            const std::optional<double> figure = parseReading(cell);
-            if (!figure && cell != "N/A" && parseFigure(cell) != 0.0)
-                note(NoticeKind::Skipped, fmt::format("'{}' is not a figure.", cell), row.line);
-            if (pairwise && (figure || cell == "N/A"))
-                statePeerAccess(gpu(row.label, GpuVendor::Nvidia, row.line).id, gpuId(column), !!figure, row.line);
+            if (pairwise && (parseReading(cell) || cell == "N/A"))
+                statePeerAccess(gpu(row.label, GpuVendor::Nvidia, row.line).id, gpuId(column), cell != "N/A", row.line);
             const auto test = pairwise ? testOfTwoGpus(m_name, part, gpuId(row.label), gpuId(column))
                                        : testOfOneGpu(m_name, gpuId(column), all);
-            if (figure && test)
-                addResult(*test, part == NvbandwidthPart::Total ? *figure / 2 : *figure, row.line);
+            // With no peer to copy with, a GPU's total is zero.
+            if (test && (test->load == Load::Alone || test->load == Load::Together || parseFigure(cell) != 0.0))
+                addResult(*test, cell, part, row.line);
         });
     }
 
-    void addResult(const TestCase& test, double figure, std::size_t line)
+    void addResult(TestCase test, std::string_view cell, NvbandwidthPart part, std::size_t line)
     {
-        Measurement& result = measure(test, line);
-        result.engine = contains(m_name, "_sm") ? CopyEngine::Kernel : CopyEngine::Copy;
-        result.duplex = contains(m_name, "bidirectional");
+        test.engine = contains(m_name, "_sm") ? CopyEngine::Kernel : CopyEngine::Copy;
+        test.duplex = contains(m_name, "bidirectional");
+        Measurement* const added = measureCell(test, cell, line);
+        if (!added)
+            return;
+        Measurement& result = *added;
+        const double figure = *parseReading(cell) / (part == NvbandwidthPart::Total ? 2 : 1);
         if (test.test == TestKind::Latency) {
             result.latency = Nanoseconds(figure);
             return;
@@ -303,7 +335,7 @@ private:
 
 std::vector<ReaderOutput> readNvbandwidthText(Document& document)
 {
-    return NvbandwidthScanner(document).scan({"GPU(column)", "nvbandwidth Version:"});
+    return NvbandwidthScanner(document).scan({"GPU(column)", "nvbandwidth Version:", "_memcpy_", patternMismatch});
 }
 
 std::vector<ReaderOutput> readNvbandwidthJson(Document& document)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "import/benchmarks/benchmarks.h"
+#include "import/benchmarks/benchmark_scanner.h"
 #include "import/fields.h"
-#include "import/scanning/output_scanner.h"
 #include "model/fact_keys.h"
 
 #include <fmt/format.h>
@@ -29,12 +28,30 @@ std::size_t occurrencesOf(std::string_view part, const std::vector<std::string_v
     return static_cast<std::size_t>(std::ranges::count(words, part));
 }
 
-class OsuScanner : public OutputScanner {
+/// People head the columns of their own tables "dev-dev", "host-host" or "D2H".
+void takeMemoriesFromName(Measurement& result)
+{
+    const auto memoryOf = [](std::string_view word) -> std::optional<MemoryKind> {
+        if (word == "h" || word == "host" || word == "cpu")
+            return MemoryKind::Host;
+        return word == "d" || word == "dev" || word == "device" || word == "gpu" ? std::optional(MemoryKind::Gpu)
+                                                                                 : std::nullopt;
+    };
+    std::string name = toLower(result.run);
+    std::ranges::replace_if(name, [](char mark) { return contains("-_>2/", std::string_view(&mark, 1)); }, ' ');
+    const std::vector<std::string_view> words = splitWords(name);
+    if (words.size() < 2 || !memoryOf(words[0]) || !memoryOf(words[1]))
+        return;
+    result.facts.set(choice::fromMemory, *memoryOf(words[0]));
+    result.facts.set(choice::toMemory, *memoryOf(words[1]));
+}
+
+class OsuScanner : public BenchmarkScanner {
 public:
-    explicit OsuScanner(Document& document) : OutputScanner(document, GpuNumbering::Runtime) {}
+    using BenchmarkScanner::BenchmarkScanner;
 
 private:
-    std::size_t take(std::size_t line, std::string_view text) override
+    std::size_t takeOwn(std::size_t line, std::string_view text) override
     {
         const std::string_view body = trim(text.substr(std::min(text.find_first_not_of("#| "), text.size())));
         if (body.starts_with("OSU ") && contains(body, " Test")) {
@@ -115,7 +132,7 @@ private:
     {
         const std::vector<std::string_view> words = tableWords(text);
         const auto size = words.empty() ? std::nullopt : parseUnsigned(words[0]);
-        if (m_run.columns.empty() || !size || words.size() < 2 || !parseFigure(words[1])
+        if (m_run.columns.empty() || !size || words.size() < 2 || !(parseFigure(words[1]) || isFailedReading(words[1]))
             || m_run.lastSize >= Bytes{*size})
             return false;
         if (m_run.foreign || *size == 0)
@@ -123,19 +140,22 @@ private:
         m_run.lastSize = Bytes{*size};
         const std::size_t stride = m_run.repeatsSize ? 2 : 1;
         if (words.size() < 2 + (m_run.columns.size() - 1) * stride || figureIsCut(document(), line, 2)) {
-            note(NoticeKind::Skipped, "A row lacks a figure or is cut off, so it was left out.", line);
+            noteBadRow(line);
             return true;
         }
         for (std::size_t column = 0; column < m_run.columns.size(); ++column) {
-            const auto figure = parseReading(words[1 + column * stride]);
-            if (!figure)
+            const std::string_view cell = words[1 + column * stride];
+            const auto figure = parseReading(cell);
+            // Two decimals of MB/s can round the rate of tiny messages to zero.
+            if (!figure && (!isFailedReading(cell) || (parseFigure(cell) && Bytes{*size} < kibibytes(4))))
                 continue;
             Measurement& result = addResult(line);
             result.bytes = Bytes{m_run.repeatsSize ? parseUnsigned(words[column * 2]).value_or(*size) : *size};
             result.run = m_run.columns[column];
             if (words.back() == "Fail") {
-                result.status = Status::Corrupt;
-                result.reason = "the benchmark's validation found wrong data";
+                wrongData("the benchmark's validation found wrong data", line).mark(result);
+            } else if (!figure) {
+                missingFigure(cell, line).mark(result);
             } else if (m_run.latency) {
                 result.latency = std::chrono::duration<double, std::micro>(*figure);
             } else {
@@ -149,8 +169,8 @@ private:
     {
         if (const auto failure = completionFailure(text, line))
             keepCause(m_run.failure, *failure);
-        else if (containsAny(text, {"Segmentation fault", "BAD TERMINATION", "exited on signal"}))
-            keepCause(m_run.failure, {"the benchmark crashed", FailureCause::Crash, line});
+        else if (contains(text, "DATA VALIDATION ERROR"))
+            keepCause(m_run.failure, wrongData("the benchmark's validation found wrong data", line));
         else if (contains(text, "are not on the same socket"))
             m_run.warning = "The GPU and the HCA are not on the same socket.";
         else
@@ -159,6 +179,9 @@ private:
                 || (m_run.failure && startsWithAny(text, {"=", ": Bad address"}));
         return true;
     }
+
+    bool awaitsResult() const override { return !m_run.lastSize; }
+    void stopped(RunFailure failure) override { keepCause(m_run.failure, std::move(failure)); }
 
     Measurement& addResult(std::size_t line)
     {
@@ -170,8 +193,8 @@ private:
     /// Two visible GPUs and no other host make a test between those two.
     bool runsBetweenTwoGpus(const PastedCommand* command) const
     {
-        return command && m_run.fromMemory == MemoryKind::Gpu && m_run.toMemory == MemoryKind::Gpu && command->visibleDevices
-            && command->visibleDevices->size() == 2
+        return command && m_run.fromMemory == MemoryKind::Gpu && m_run.toMemory == MemoryKind::Gpu
+            && command->visibleDevices && command->visibleDevices->size() == 2
             && !containsAny(command->text, {"host", " -H", " -N", "--nodes", "machinefile", "-ppn", "node"});
     }
 
@@ -180,12 +203,15 @@ private:
         const PastedCommand* command = commandOf("osu_");
         if (command && !m_run.fromMemory) {
             const std::vector<std::string_view> words = splitWords(command->text);
-            const auto memoryOf = [](std::string_view word) { return word == "H" ? MemoryKind::Host : MemoryKind::Gpu; };
+            const auto memoryOf
+                = [](std::string_view word) { return word == "H" ? MemoryKind::Host : MemoryKind::Gpu; };
             if (words.size() > 2 && contains("H D M", words.back()) && contains("H D M", words[words.size() - 2])) {
                 m_run.fromMemory = memoryOf(words[words.size() - 2]);
                 m_run.toMemory = memoryOf(words.back());
             }
         }
+        if (!m_run.failure && !m_run.lastSize && !m_run.columns.empty())
+            note(NoticeKind::Incomplete, "an OSU test printed no result: either it hung, or the text is cut off", line);
         if (m_run.failure) {
             if (m_run.lastSize)
                 m_run.failure->reason += fmt::format(", after messages of {}", toString(*m_run.lastSize));
@@ -205,6 +231,7 @@ private:
                 result.facts.set(choice::fromMemory, *m_run.fromMemory);
                 result.facts.set(choice::toMemory, *m_run.toMemory);
             }
+            takeMemoriesFromName(result);
             if (!m_run.warning.empty())
                 result.facts.set(fact::libraryWarning, std::string(m_run.warning));
         }

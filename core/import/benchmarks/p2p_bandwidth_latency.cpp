@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "import/benchmarks/benchmarks.h"
+#include "import/benchmarks/benchmark_scanner.h"
 #include "import/fields.h"
-#include "import/scanning/output_scanner.h"
 #include "import/scanning/text_matrix.h"
 
 #include <fmt/format.h>
@@ -12,9 +11,9 @@
 namespace lanemap {
 namespace {
 
-class P2pSampleScanner : public OutputScanner {
+class P2pSampleScanner : public BenchmarkScanner {
 public:
-    explicit P2pSampleScanner(Document& document) : OutputScanner(document, GpuNumbering::Runtime) {}
+    using BenchmarkScanner::BenchmarkScanner;
 
 private:
     struct Section {
@@ -22,7 +21,7 @@ private:
         TextMatrix matrix;
     };
 
-    std::size_t take(std::size_t line, std::string_view text) override
+    std::size_t takeOwn(std::size_t line, std::string_view text) override
     {
         if (text.starts_with("[P2P (Peer-to-Peer)")) {
             close();
@@ -80,13 +79,18 @@ private:
             close();
         if (!matrix) {
             note(NoticeKind::Skipped, "A heading has no matrix under it.", line);
+            m_unfinished = title;
             return 1;
         }
         for (const int column : matrix->columns)
             gpu(column, GpuVendor::Nvidia, line);
         reading(line).everyGpu = true;
-        if (!matrix->problem.empty())
-            note(NoticeKind::Skipped, matrix->problem, matrix->problemLine);
+        m_unfinished = matrix->rows.size() < matrix->columns.size() ? title : "";
+        // A row that an ending broke off is explained by that.
+        if (const std::string_view last = document()[matrix->end - 1];
+            !matrix->badRows.empty() && (last.ends_with("^C") || contains(last, "Cuda failure")))
+            matrix->badRows.pop_back();
+        accept(*matrix);
         const std::size_t taken = matrix->end - line;
         if (!connectivity) {
             m_sections.push_back({title, std::move(*matrix)});
@@ -107,6 +111,17 @@ private:
             statePeerAccess(gpuId(from), gpuId(to), access, line);
     }
 
+    bool awaitsResult() const override { return contains(m_unfinished, "P2P="); }
+
+    void stopped(RunFailure failure) override
+    {
+        TestCase test{.test = TestKind::PeerToPeer};
+        if (awaitsResult())
+            test.peerAccess = contains(m_unfinished, "Enabled");
+        failure.mark(measure(test, failure.line));
+        m_unfinished = {};
+    }
+
     /// Which way the copies go shows only in the titles of some matrices, so all are read at the end.
     void complete() override
     {
@@ -122,11 +137,9 @@ private:
             }
             section.matrix.forEachCell([&](const TextMatrix::Row& row, int column, std::string_view cell) {
                 const auto figure = parseReading(cell);
-                if (!figure)
-                    note(NoticeKind::Skipped, fmt::format("'{}' is not a rate or a time.", cell), row.line);
-                else if (row.label != column)
-                    addPeerResult(section.title, old, row, column, *figure);
-                else if (contains(section.title, "Unidirectional") && copiedWithin.insert(column).second)
+                if (row.label != column)
+                    addPeerResult(section.title, old, row, column, cell);
+                else if (figure && contains(section.title, "Unidirectional") && copiedWithin.insert(column).second)
                     // The diagonal counts each byte twice, as read and as written.
                     measure(copyBetween(machine(), gpuId(column), gpuId(column), CopyEngine::Copy), row.line).rate
                         = Rate::fromGbPerSecond(*figure / 2);
@@ -134,9 +147,10 @@ private:
         }
         m_sections.clear();
         m_access.clear();
+        m_unfinished = {};
     }
 
-    void addPeerResult(std::string_view title, bool old, const TextMatrix::Row& row, int column, double figure)
+    void addPeerResult(std::string_view title, bool old, const TextMatrix::Row& row, int column, std::string_view cell)
     {
         TestCase test = copyBetween(machine(), gpuId(row.label), gpuId(column), CopyEngine::Copy);
         test.duplex = contains(title, "Bidirectional");
@@ -150,9 +164,14 @@ private:
         else if (const auto access = m_access.find({row.label, column}); access != m_access.end())
             test.peerAccess = access->second;
 
-        Measurement& result = measure(test, row.line);
-        if (contains(title, "Latency")) {
-            result.test = TestKind::Latency;
+        if (contains(title, "Latency"))
+            test.test = TestKind::Latency;
+        Measurement* const added = measureCell(test, cell, row.line);
+        if (!added)
+            return;
+        Measurement& result = *added;
+        const double figure = *parseReading(cell);
+        if (test.test == TestKind::Latency) {
             result.latency = std::chrono::duration<double, std::micro>(figure);
             return;
         }
@@ -167,6 +186,7 @@ private:
     }
 
     std::vector<Section> m_sections;
+    std::string_view m_unfinished; ///< the last title, if its matrix is not whole
     std::map<std::pair<int, int>, bool> m_access;
 };
 

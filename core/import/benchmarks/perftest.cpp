@@ -181,10 +181,17 @@ private:
         std::optional<RunFailure> failure = own.failure;
         if (other && other->failure)
             keepCause(failure, *other->failure);
+        if (failure && failure->cause == FailureCause::Registration) {
+            const bool gpuMemory = pattern.facts.get(choice::fromMemory) == MemoryKind::Gpu
+                || pattern.facts.get(choice::toMemory) == MemoryKind::Gpu;
+            failure->reason = gpuMemory ? "the HCA could not register GPU memory, which GPUDirect RDMA needs"
+                                        : "the HCA could not register the memory";
+        }
         if (failure)
             failure->mark(add(failure->line));
         else if (table.rows.empty())
-            note(NoticeKind::Skipped, "This run of perftest has no results and names no cause.", own.line);
+            note(NoticeKind::Incomplete, "a run of perftest printed no result: either it hung, or the text is cut off",
+                 own.line);
     }
 };
 

@@ -91,9 +91,23 @@ private:
             failure = completionFailure(text, line);
         else if (text.starts_with("Port number") && contains(text, "state is"))
             failure = {std::string(text), FailureCause::PortDown, line};
+        else if (containsAny(text, {"t allocate MR", "t register MR"})
+                 || startsWithAny(text, {"failed to create mr", "Failed to create MR"}))
+            failure = {std::string(text), FailureCause::Registration, line};
         else if (startsWithAny(text, {"Failed to modify QP", "Unable to Connect the HCA", "Did not get Message"})
-                 || contains(text, "t allocate MR") || text.starts_with("failed to create mr"))
+                 || (m_active
+                     && containsAny(text,
+                                    {"Failed to complete", "Failed to exchange", "Unable to read", "Unable to init",
+                                     "t read remote address", "t create IB resources", "t connect to ",
+                                     "Unable to open file descriptor", "Unable to create QP", "Failed to create QP"})))
             failure = {std::string(text), FailureCause::Setup, line};
+        else if (m_active && m_columns && logs.back().rows.empty() && text.starts_with("^C"))
+            failure = {.reason = "it had printed no result when it was interrupted",
+                       .cause = FailureCause::Silence,
+                       .line = line,
+                       .status = Status::Timeout};
+        else if (m_active && !document().endsWithin(line))
+            failure = runtimeFailure(text, line);
         if (failure)
             keepCause(log(line).failure, *failure);
         return failure || text.starts_with("Completion with error at");
@@ -121,7 +135,7 @@ private:
         if (!m_columns || words.size() < 3 || !parseUnsigned(words[1]) || words[0].starts_with('0'))
             return false;
         const auto bytes = parseUnsigned(words[0]);
-        if (!bytes || !parseFigure(words[2]))
+        if (!bytes || !(parseFigure(words[2]) || isFailedReading(words[2])))
             return false;
         PerftestLog& current = logs.back();
         if (words.size() <= m_columns->figure
@@ -137,6 +151,10 @@ private:
             const PerftestLog::Row* last = current.rows.empty() ? nullptr : &current.rows.back();
             if (!last || last->bytes != row.bytes || last->rate != row.rate || last->latency != row.latency)
                 current.rows.push_back(row);
+        } else if (const std::string_view cell = words[m_columns->figure];
+                   !parseFigure(cell) || Bytes{*bytes} >= kibibytes(4)) {
+            // Old versions round the rate of tiny messages to zero.
+            keepCause(current.failure, missingFigure(cell, line));
         }
         return true;
     }
@@ -173,8 +191,7 @@ private:
         else if (text.starts_with("TX depth"))
             current.sends = true;
         else
-            return isRule(text)
-                || containsAny(text, {"GPU buffer", "got completion with error", "t read remote address"})
+            return isRule(text) || containsAny(text, {"GPU buffer", "got completion with error"})
                 || startsWithAny(text,
                                  {"Connection type",
                                   "PCIe relax",
@@ -201,9 +218,6 @@ private:
                                   "cuMemAlloc",
                                   "scnt=",
                                   "destroying current",
-                                  "Failed to complete",
-                                  "Failed to exchange",
-                                  "Unable to read",
                                   "00000000 "});
         return true;
     }
@@ -224,7 +238,8 @@ private:
 std::vector<PerftestLog> takePerftestLogs(Document& document)
 {
     PerftestScanner scanner(document);
-    scanner.scan({"#iterations", "BW Test", "Failed status", "t allocate MR", "Port number", "Failed to modify QP"});
+    scanner.scan({"#iterations", "BW Test", "Failed status", "t allocate MR", "t register MR", "Port number",
+                  "Failed to modify QP"});
     return std::move(scanner.logs);
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "import/benchmarks/benchmarks.h"
+#include "import/benchmarks/benchmark_scanner.h"
 #include "import/fields.h"
-#include "import/scanning/output_scanner.h"
 #include "import/scanning/text_matrix.h"
 
 #include <fmt/format.h>
@@ -21,12 +20,12 @@ struct HsaAgent {
     NodeId id;
 };
 
-class RocmBandwidthScanner : public OutputScanner {
+class RocmBandwidthScanner : public BenchmarkScanner {
 public:
-    explicit RocmBandwidthScanner(Document& document) : OutputScanner(document, GpuNumbering::Runtime) {}
+    using BenchmarkScanner::BenchmarkScanner;
 
 private:
-    std::size_t take(std::size_t line, std::string_view text) override
+    std::size_t takeOwn(std::size_t line, std::string_view text) override
     {
         if (text.starts_with("RocmBandwidthTest Version")) {
             close();
@@ -42,6 +41,11 @@ private:
             return takeMatrix(line, text);
         if (text.starts_with("====") && containsAny(text, {"Benchmark Result", "Device Id:"})) {
             takeSweepHeading(line, text);
+            return 1;
+        }
+        if (const PastedCommand* command = text.starts_with("..") ? document().commandAt(line) : nullptr;
+            command && containsAny(command->text, {"rocm-bandwidth-test", "rocm_bandwidth_test"})) {
+            reading(line);
             return 1;
         }
         if (text.find_first_not_of('.') == std::string_view::npos || text.starts_with("Launch Command is"))
@@ -117,8 +121,7 @@ private:
         if (m_agents.empty() && contains(title, "Unidirectional"))
             agentsFromDiagonal(*matrix, line);
         placeAgents();
-        if (!matrix->problem.empty())
-            note(NoticeKind::Skipped, matrix->problem, matrix->problemLine);
+        accept(*matrix);
         matrix->forEachCell([&](const TextMatrix::Row& row, int column, std::string_view cell) {
             const auto from = m_agents.find(row.label);
             const auto to = m_agents.find(column);
@@ -128,12 +131,13 @@ private:
             } else if (contains(title, "Access") && from->second.isGpu && to->second.isGpu) {
                 statePeerAccess(from->second.id, to->second.id, cell != "0", row.line);
             } else if (cell == "FAIL") {
-                Measurement& result = measure(copyBetween(machine(), from->second.id, to->second.id, CopyEngine::Copy), row.line);
-                result.status = Status::Corrupt;
-                result.reason = "rocm-bandwidth-test read back other data than it wrote";
+                wrongData("rocm-bandwidth-test read back other data than it wrote", row.line)
+                    .mark(measure(copyBetween(machine(), from->second.id, to->second.id, CopyEngine::Copy), row.line));
             } else if (const auto figure = parseReading(cell); figure && rates) {
                 // The heading of the matrix for both directions has been spelt in several ways.
                 addCopy(from->second.id, to->second.id, !contains(title, "Unidirectional"), *figure, row.line);
+            } else if (rates && row.label != column && (from->second.isGpu || to->second.isGpu)) {
+                measureCell(copyBetween(machine(), from->second.id, to->second.id, CopyEngine::Copy), cell, row.line);
             }
         });
         return matrix->end - line;
@@ -192,6 +196,11 @@ private:
         return true;
     }
 
+    /// It prints nothing but dots until every copy is done.
+    bool awaitsResult() const override { return m_agents.empty() && m_sweepEnds.empty(); }
+
+    void stopped(RunFailure failure) override { failure.mark(measure({.test = TestKind::PeerToPeer}, failure.line)); }
+
     void complete() override
     {
         placeAgents();
@@ -213,7 +222,7 @@ private:
 
 std::vector<ReaderOutput> readRocmBandwidthTest(Document& document)
 {
-    return RocmBandwidthScanner(document).scan({"RocmBandwidthTest", "D/D", "Src Device Id:"});
+    return RocmBandwidthScanner(document).scan({"RocmBandwidthTest", "D/D", "Src Device Id:", "rocm-bandwidth-test"});
 }
 
 } // namespace lanemap

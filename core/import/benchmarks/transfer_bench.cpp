@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "import/benchmarks/benchmarks.h"
+#include "import/benchmarks/benchmark_scanner.h"
 #include "import/fields.h"
-#include "import/scanning/output_scanner.h"
 
 #include <fmt/format.h>
 
@@ -10,12 +9,12 @@
 namespace lanemap {
 namespace {
 
-class TransferBenchScanner : public OutputScanner {
+class TransferBenchScanner : public BenchmarkScanner {
 public:
-    explicit TransferBenchScanner(Document& document) : OutputScanner(document, GpuNumbering::Runtime) {}
+    using BenchmarkScanner::BenchmarkScanner;
 
 private:
-    std::size_t take(std::size_t line, std::string_view text) override
+    std::size_t takeOwn(std::size_t line, std::string_view text) override
     {
         if (text.starts_with("TransferBench ")) {
             close();
@@ -38,6 +37,13 @@ private:
             return takeTransfer(line, text) ? 1 : 0;
         if (!m_title.empty() && (takeHeadings(line, text) || takeRow(line, text)))
             return 1;
+        if (isOpen() && text.starts_with("[ERROR]")) {
+            stopped(
+                containsAny(text, {"ismatch at index", "does not match"})
+                    ? wrongData("TransferBench read back other data than it wrote", line)
+                    : runtimeFailure(text, line).value_or(RunFailure{std::string(text), FailureCause::Setup, line}));
+            return 1;
+        }
         if (text.starts_with("Test ") && text.ends_with(':')) {
             endTest();
             return 1;
@@ -89,7 +95,7 @@ private:
         if (from.empty() || words[2] != "->")
             return !from.empty();
         if (words.size() != m_columns.size() + 3 || figureIsCut(document(), line, 2)) {
-            note(NoticeKind::Skipped, "A row lacks a figure or is cut off, so it was left out.", line);
+            noteBadRow(line);
             return true;
         }
         for (std::size_t column = 0; column < m_columns.size(); ++column) {
@@ -99,6 +105,9 @@ private:
                 result.duplex = contains(m_title, "Bidirectional");
                 result.bytes = m_bytes;
                 result.rate = Rate::fromGbPerSecond(*figure);
+            } else if (from != m_columns[column]) {
+                measureCell(copyBetween(machine(), from, m_columns[column], CopyEngine::Kernel), words[column + 3],
+                            line);
             }
         }
         return true;
@@ -108,7 +117,9 @@ private:
     {
         const CopyEngine gpuEngine = dma ? CopyEngine::Copy : CopyEngine::Kernel;
         Measurement& result
-            = measure(copyBetween(machine(), from, to, machine().node(executor).kind == NodeKind::Gpu ? gpuEngine : CopyEngine::Cpu), line);
+            = measure(copyBetween(machine(), from, to,
+                                  machine().node(executor).kind == NodeKind::Gpu ? gpuEngine : CopyEngine::Cpu),
+                      line);
         if (result.test == TestKind::PeerToPeer) {
             result.driver = executor;
             result.peerAccess = true;
@@ -140,7 +151,11 @@ private:
             ? memoryOf(name.starts_with('C') ? "CPU" : "GPU", number, line)
             : NodeId();
         ++m_transfers;
-        if (!figure || !bytes || from.empty() || to.empty() || (executor != from && executor != to)) {
+        if (!figure) {
+            measureCell(copyBetween(reading(line).snapshot.machine, from, to, CopyEngine::Kernel), words[2], line);
+            return true;
+        }
+        if (!bytes || from.empty() || to.empty() || (executor != from && executor != to)) {
             note(NoticeKind::Skipped, "Only transfers from one memory to one other, run by either, are read.", line);
             return true;
         }
@@ -162,8 +177,18 @@ private:
         m_results = 0;
     }
 
+    bool awaitsResult() const override { return !m_title.empty() && m_columns.empty(); }
+
+    void stopped(RunFailure failure) override
+    {
+        endTest();
+        if (!std::exchange(m_stopped, true))
+            failure.mark(measure({.test = TestKind::PeerToPeer}, failure.line));
+    }
+
     void complete() override
     {
+        m_stopped = false;
         endTest();
         m_title = {};
         m_columns.clear();
@@ -173,6 +198,7 @@ private:
     std::string_view m_title;
     std::vector<NodeId> m_columns;
     std::optional<Bytes> m_bytes;
+    bool m_stopped = false;
     bool m_commaSeparated = false;
     bool m_receiverDrives = false;
     std::size_t m_transfers = 0;
@@ -183,7 +209,7 @@ private:
 
 std::vector<ReaderOutput> readTransferBench(Document& document)
 {
-    return TransferBenchScanner(document).scan({"Executor: "});
+    return TransferBenchScanner(document).scan({"Executor: ", "TransferBench v"});
 }
 
 } // namespace lanemap

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "import/devices/amd_scanner.h"
 
-#include "model/fact_keys.h"
+#include "model/port_facts.h"
 
 #include <algorithm>
 
@@ -82,8 +82,7 @@ void AmdTopologyScanner::stateMatrix(Table table, const TextMatrix& matrix, std:
     for (const int column : matrix.columns)
         gpu(column, GpuVendor::Amd, line);
     reading(line).everyGpu = true;
-    if (!matrix.problem.empty())
-        note(NoticeKind::Skipped, matrix.problem, matrix.problemLine);
+    accept(matrix);
     matrix.forEachCell([&](const TextMatrix::Row& row, int column, std::string_view cell) {
         stateCell(table, row.label, column, cell, row.line);
     });
@@ -102,6 +101,8 @@ void AmdTopologyScanner::addLinks(Machine& machine)
         = std::ranges::count_if(m_pairs, [](const auto& entry) { return entry.second.xgmi || entry.second.bandwidth; });
     if (stated > 0 && stated < gpus * (gpus - 1) / 2)
         machine.facts.set(fact::fabricCutOff, true);
+    else if (stated > 0)
+        machine.facts.set(fact::xgmiListed, true, document().sourceAt(m_pairs.begin()->second.line));
     for (const auto& [ends, pair] : m_pairs) {
         const bool adjacent
             = pair.xgmi == true && pair.hops.value_or(1) == 1 && pair.weight.value_or(0) <= weightOfOneLink;

@@ -2,7 +2,7 @@
 #include "import/devices/devices.h"
 #include "import/fields.h"
 #include "import/scanning/output_scanner.h"
-#include "model/fact_keys.h"
+#include "model/port_facts.h"
 
 #include <fmt/format.h>
 
@@ -13,30 +13,27 @@ namespace {
 
 constexpr std::uint16_t mellanoxVendor = 0x15b3;
 
-std::optional<PortState> portStateIn(const std::string& text)
-{
-    if (contains(text, "down"))
-        return PortState::Down;
-    if (containsAny(text, {"init", "armed"}))
-        return PortState::Initializing;
-    return contains(text, "active") ? std::optional(PortState::Active) : std::nullopt;
-}
-
-/// "LinkUp", from that, "5: LinkUp" or "LINK_UP (5)".
-std::string physicalStateIn(std::string text)
-{
-    std::erase(text, '_');
-    for (const char* state :
-         {"LinkUp", "Polling", "Disabled", "Sleep", "PortConfigurationTraining", "LinkErrorRecovery"}) {
-        if (contains(text, toLower(state)))
-            return state;
-    }
-    return {};
-}
-
 std::optional<double> leadingFigure(std::string_view text)
 {
     return parseReading(text.substr(0, text.find_first_of(" X")));
+}
+
+bool isAdapterLabel(std::string_view label)
+{
+    const std::string name = toLower(label);
+    return (contains(name, "_") && name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos)
+        || name == "port" || name == "state" || name == "rate" || name == "lmc" || name == "transport"
+        || startsWithAny(name,
+                         {"port ", "ca type", "number of ports", "firmware version", "hardware version", "node guid",
+                          "system image", "phys", "base lid", "sm lid", "capability mask", "link layer", "default gid",
+                          "gid[", "completion timestamp", "unknown flags", "maximum available"});
+}
+
+/// `ibv_devinfo -v` lists flags one a line, as "BAD_PKEY_CNTR".
+bool isCapabilityName(std::string_view text)
+{
+    return text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string_view::npos
+        || startsWithAny(text, {"NO SUPPORT", "Unknown flags", "core clock not supported"});
 }
 
 /// ibstat, ibstatus and ibv_devinfo print the same things under slightly different names.
@@ -58,14 +55,18 @@ private:
             return 1;
         }
         if (text.starts_with("ibpanic:")) {
-            note(NoticeKind::Skipped, fmt::format("ibstat stopped early, so adapters may be missing: {}", text), line);
+            note(NoticeKind::Incomplete, fmt::format("ibstat stopped early, so adapters may be missing: {}", text),
+                 line);
             return 1;
         }
         const auto field = splitLabelled(text);
         // An adapter's lines stand together, so another tool's "State:" further down is not taken for one.
-        if (m_adapter.empty() || !field || line > m_lastLine + 2 || document().isCommand(line))
+        if (m_adapter.empty() || line > m_lastLine + 2 || document().isCommand(line)
+            || !(field ? isAdapterLabel(field->label) : isCapabilityName(text)))
             return 0;
         m_lastLine = line;
+        if (!field)
+            return 1;
         std::string key = toLower(field->label);
         std::ranges::replace(key, '_', ' ');
         Node& adapter = *reading(line).snapshot.machine.findNode(m_adapter);
@@ -85,16 +86,12 @@ private:
         // ibstatus heads each port with its adapter's name. Otherwise a name that recurs starts another listing.
         if (isOpen() && reading(line).snapshot.machine.findNode(id) && !(port > 1 && id == m_adapter))
             close();
-        Machine& machine = reading(line).snapshot.machine;
-        if (machine.nodes().size() >= importedDeviceLimit)
-            document().fail(line, fmt::format("more than {} adapters", importedDeviceLimit));
-        if (!machine.findNode(id))
-            machine.addNode({.id = id, .kind = NodeKind::Hca, .source = document().sourceAt(line)});
+        Node& node = adapter(id.text(), line);
         m_adapter = id;
         m_lastLine = line;
         m_mellanox = false;
         if (port)
-            addPort(*machine.findNode(id), *port, line);
+            addPort(node, *port, line);
     }
 
     void addPort(Node& adapter, int number, std::size_t line)
@@ -107,6 +104,8 @@ private:
         std::optional<int> part;
         if ((key == "firmware version" || key == "fw ver") && !value.empty())
             adapter.facts.set(fact::firmware, std::string(value), document().sourceAt(line));
+        else if (key == "board id" && !value.empty())
+            adapter.facts.set(fact::boardId, std::string(value), document().sourceAt(line));
         else if (key == "vendor id")
             m_mellanox = value == "0x02c9" || value == "0x15b3"; // its IEEE number, or its PCI one
         else if (key == "ca type")
@@ -169,6 +168,26 @@ std::string_view devinfoHeading(std::string_view text)
 }
 
 } // namespace
+
+std::optional<PortState> portStateIn(const std::string& text)
+{
+    if (contains(text, "down"))
+        return PortState::Down;
+    if (containsAny(text, {"init", "armed"}))
+        return PortState::Initializing;
+    return contains(text, "active") ? std::optional(PortState::Active) : std::nullopt;
+}
+
+std::string physicalStateIn(std::string text)
+{
+    std::erase(text, '_');
+    for (const char* state :
+         {"LinkUp", "Polling", "Disabled", "Sleep", "PortConfigurationTraining", "LinkErrorRecovery"}) {
+        if (contains(text, toLower(state)))
+            return state;
+    }
+    return {};
+}
 
 std::vector<ReaderOutput> readIbstat(Document& document)
 {

@@ -46,6 +46,10 @@ private:
             return takeTitle(line, text);
         if (const auto number = text.starts_with("GPU[") ? numberAfter(text, "[") : std::nullopt) {
             const auto field = splitLabelled(textAfterMarker(text, ":").value_or(""));
+            // It prints its own errors in the same form. A metric that a chip lacks is none.
+            if (containsAny(text, {"ERROR", "Unable to", "Failed to", "RSMI_STATUS"})
+                && !contains(toLower(text), "not support") && !contains(text, "NOT_SUPPORTED"))
+                return 0;
             if (field && !document().endsWithin(line))
                 stateField(*number, field->label, field->value, line);
             return 1;

@@ -3,7 +3,7 @@
 
 #include "discover/peer_links.h"
 #include "hardware/catalogue.h"
-#include "model/fact_keys.h"
+#include "model/fabric_facts.h"
 
 #include <algorithm>
 #include <cmath>
@@ -100,6 +100,11 @@ bool addHwlocLinks(Machine& machine, pugi::xml_node matrix, const HwlocObjects& 
     const auto bandwidths = bandwidthsIn(matrix, objects);
     if (bandwidths)
         (name == "NVLinkBandwidth" ? addNvLinkMatrix : addXgmiMatrix)(machine, *bandwidths, source);
+    // hwloc asks NVML about every GPU that NVML numbers.
+    for (const Node* gpu : machine.nodesOf(NodeKind::Gpu)) {
+        if (bandwidths && name == "NVLinkBandwidth" && gpu->vendor == GpuVendor::Nvidia && gpu->index)
+            machine.findNode(gpu->id)->facts.set(fact::nvlinksShown, true, source);
+    }
     return bandwidths.has_value();
 }
 

@@ -3,7 +3,9 @@
 #include "import/fields.h"
 #include "import/machines/lspci_record.h"
 #include "import/machines/machines.h"
-#include "model/fact_keys.h"
+#include "import/paste/complaints.h"
+#include "import/scanning/output_scanner.h"
+#include "model/tool_facts.h"
 
 #include <fmt/format.h>
 
@@ -80,6 +82,12 @@ private:
             open(std::move(*headed));
             return;
         }
+        // Most lines end in a flag, and have no address in them.
+        if (m_record && (text.ends_with('+') || text.ends_with('-')) && !contains(text, ".")
+            && LspciRecord::isDetail(text)) {
+            readDetail(text);
+            return;
+        }
         const std::string_view first = text.substr(0, text.find(' '));
         const std::string_view rest = trim(text.substr(first.size()));
         if (const auto own = startsFragment(rest) ? echoedAddress(first) : std::nullopt) {
@@ -115,20 +123,29 @@ private:
     void readDetail(std::string_view text)
     {
         // What is left of "x16" or "x32", or of any other value.
-        const bool wholeWidth
-            = text.ends_with(')') || (contains(text, "Width x") && !text.ends_with("x1") && !text.ends_with("x3"));
-        if (m_document.endsWithin(m_line) && !wholeWidth && !text.ends_with('+') && !text.ends_with('-')) {
+        const auto wholeWidth = [&] {
+            return text.ends_with(')') || (contains(text, "Width x") && !text.ends_with("x1") && !text.ends_with("x3"));
+        };
+        if (m_document.endsWithin(m_line) && !wholeWidth() && !text.ends_with('+') && !text.ends_with('-')) {
             text = text.substr(0, text.rfind(' ') + 1);
             text = text.ends_with(": ") ? std::string_view() : text;
         }
-        const std::string_view following = m_document.endsWithin(m_line + 1) ? "" : trim(m_document[m_line + 1]);
+        const std::string_view following
+            = !text.starts_with("Lnk") || m_document.endsWithin(m_line + 1) ? "" : trim(m_document[m_line + 1]);
         if (!m_record->read(text, following)) {
             openAt(std::nullopt);
             m_record->read(text, following);
         }
         if (text.starts_with("LnkSta:"))
             m_statusLine = m_line;
-        m_document.claim(m_lastLine, m_line + 1);
+        // Some other program may complain between two details.
+        for (std::size_t line = m_lastLine + 1; line < m_line; ++line) {
+            const std::string_view between = m_document[line];
+            if (indentationOf(between) > m_indentation || between.starts_with("pcilib:")
+                || !isComplaint(between, false))
+                m_document.claim(line, line + 1);
+        }
+        m_document.claim(m_line, m_line + 1);
         m_lastLine = m_line;
     }
 
@@ -276,6 +293,28 @@ void noteUnplacedAcs(const LspciListing& listing, Machine& machine)
     }
 }
 
+/// Since Vega, AMD's GPUs sit behind a bridge on their own card, and the link to that always reads as full. Without the
+/// bridges above it, a GPU's own lines say nothing of its slot.
+void dropInnerLinks(std::vector<LspciRecord>& records, ReaderOutput& reading)
+{
+    bool noted = false;
+    for (LspciRecord& record : records) {
+        PciFunction& gpu = record.function;
+        const bool bridged = containsAny(gpu.node.model, {"Vega", "Navi", "Instinct", "Arcturus", "Aldebaran", "Aqua"})
+            || gpu.classCode == pci_class::accelerator;
+        // A guest is shown the slot's link instead, so one that is not full may be that.
+        const bool full = gpu.maximum == PcieMode() ? gpu.mode.width == 16 : gpu.mode == gpu.maximum;
+        if (gpu.parent || gpu.onRootBus || !record.hasLink || gpuVendorOf(gpu) != GpuVendor::Amd || !bridged || !full)
+            continue;
+        gpu.mode = gpu.maximum = {};
+        if (!std::exchange(noted, true))
+            reading.note(
+                NoticeKind::Skipped,
+                "an AMD GPU's own LnkSta, which is of a link inside the card; the slot's is two bridges above it",
+                gpu.linkSource.value_or(gpu.node.source));
+    }
+}
+
 ReaderOutput readListing(LspciListing listing, const Document& document)
 {
     ReaderOutput reading{.line = listing.line};
@@ -290,6 +329,17 @@ ReaderOutput readListing(LspciListing listing, const Document& document)
         denied != listing.records.end())
         reading.note(NoticeKind::Skipped, "link speeds and ACS, which lspci shows only to root",
                      denied->function.node.source);
+
+    dropInnerLinks(listing.records, reading);
+    std::vector<Source> downgraded;
+    for (const auto* records : {&listing.records, &listing.nameless}) {
+        for (const LspciRecord& record : *records) {
+            // A port is marked so whenever a narrower card sits in it.
+            if (record.narrowerThanUnknown && record.function.linkSource
+                && (!record.function.isBridge() || record.function.role == PortRole::Upstream))
+                downgraded.push_back(*record.function.linkSource);
+        }
+    }
 
     const bool showsDrivers = std::ranges::any_of(
         listing.records, [](const LspciRecord& record) { return record.function.node.facts.holds(fact::driverBound); });
@@ -308,6 +358,10 @@ ReaderOutput readListing(LspciListing listing, const Document& document)
         numaNodes.insert(function.numa.value_or(0));
     requireAtMost(document, listing.line, numaNodes.size(), importedDeviceLimit, "NUMA nodes");
     addPciFunctions(machine, std::move(functions));
+    for (const Link& link : machine.links()) {
+        if (link.kind == LinkKind::Pcie && std::ranges::count(downgraded, link.source) > 0)
+            machine.findLink(link.id)->facts.set(fact::widthDowngraded, true, link.source);
+    }
     return reading;
 }
 

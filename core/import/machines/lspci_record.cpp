@@ -4,7 +4,7 @@
 #include "discover/config_space.h"
 #include "import/fields.h"
 #include "import/machines/lspci_names.h"
-#include "model/fact_keys.h"
+#include "model/port_facts.h"
 
 #include <algorithm>
 
@@ -105,6 +105,7 @@ bool LspciRecord::isDetail(std::string_view line)
                                                              "SltC",
                                                              "[SN] ",
                                                              "[PN] ",
+                                                             "[VA] ",
                                                              "!!! Unknown header",
                                                              "LaneErrStat",
                                                              "HeaderLog:",
@@ -121,8 +122,12 @@ bool LspciRecord::read(std::string_view line, std::string_view following)
     const auto value = [&] { return std::string(splitLabelled(line).value_or(LabelledValue()).value); };
     if (line.starts_with("LnkCap:"))
         return !m_hasStatus && readLink(function.maximum, m_hasCapability, line, following);
-    if (line.starts_with("LnkSta:"))
-        return readLink(function.mode, m_hasStatus, line, following);
+    if (line.starts_with("LnkSta:")) {
+        const bool own = readLink(function.mode, m_hasStatus, line, following);
+        if (own && !m_hasCapability && contains(textAfterMarker(line, "Width x").value_or(""), "(downgraded)"))
+            narrowerThanUnknown = true;
+        return own;
+    }
     if (line.starts_with("ACSCtl:")) {
         if (function.acsRedirect)
             return false;
@@ -147,6 +152,10 @@ bool LspciRecord::read(std::string_view line, std::string_view following)
         // The driver comes after the capabilities, so their list was not cut short.
         if (m_listsExtended && !m_listsAcs && m_hasStatus)
             function.acsRedirect = function.acsRedirect.value_or(false);
+    } else if (line.starts_with("!!! Unknown header type 7f") && gpuVendorOf(function)) {
+        facts.set(fact::lost, true);
+    } else if (line.starts_with("[V") && contains(line, "SMDL=SW_MNG")) {
+        facts.set(fact::managesSwitches, true);
     } else if (line.starts_with("Kernel modules: ")) {
         listsModules = true;
     } else if (isHexRow(line)) {

@@ -24,10 +24,11 @@ public:
     PciFunction function;
     std::optional<std::uint8_t> secondaryBus;
     std::uint8_t subordinateBus = 0;
-    bool hasLink = false;       ///< LnkCap or LnkSta was there, even if the link is down
-    bool accessDenied = false;  ///< lspci ran without root
-    bool listsModules = false;  ///< a driver exists for it, bound or not
-    bool inRootComplex = false; ///< it says so itself
+    bool hasLink = false;             ///< LnkCap or LnkSta was there, even if the link is down
+    bool narrowerThanUnknown = false; ///< its width is marked as downgraded, and LnkCap is missing
+    bool accessDenied = false;        ///< lspci ran without root
+    bool listsModules = false;        ///< a driver exists for it, bound or not
+    bool inRootComplex = false;       ///< it says so itself
 
 private:
     bool readLink(PcieMode& mode, bool& seen, std::string_view line, std::string_view following);

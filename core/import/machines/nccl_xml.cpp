@@ -5,7 +5,7 @@
 #include "discover/peer_links.h"
 #include "import/embedded.h"
 #include "import/machines/machines.h"
-#include "model/fact_keys.h"
+#include "model/fabric_facts.h"
 #include "model/route.h"
 
 #include <fmt/format.h>
@@ -68,7 +68,12 @@ public:
         for (const auto& [function, gpu] : m_gpus) {
             if (!m_ids[function].empty())
                 readGpuLinks(gpu, m_ids[function]);
+            if (Node* node = machine.findNode(m_ids[function]);
+                node && node->vendor == GpuVendor::Nvidia && !m_xml.cutOff)
+                node->facts.set(fact::nvlinksShown, true, node->source);
         }
+        if (m_xml.cutOff)
+            machine.facts.set(fact::fabricCutOff, true);
         markAmdModules(machine);
 
         if (m_xml.cutOff)

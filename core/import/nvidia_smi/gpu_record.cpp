@@ -10,59 +10,91 @@
 
 namespace lanemap {
 
-std::span<const GpuFieldNames> gpuFieldNames()
+namespace {
+
+bool saysYes(std::string_view value)
 {
-    using enum GpuField;
-    static constexpr auto names = std::to_array<GpuFieldNames>({
-        {Index, "index", "", "", ""},
-        {Name, "name", "", "Product Name", "product_name"},
-        {Name, "gpu_name", "", "", ""},
-        {Address, "pci.bus_id", "", "Bus Id", "pci/pci_bus_id"},
-        {Address, "gpu_bus_id", "", "", ""},
-        {DeviceId, "pci.device_id", "PCI", "Device Id", "pci/pci_device_id"},
-        {Uuid, "uuid", "", "GPU UUID", "uuid"},
-        {Uuid, "gpu_uuid", "", "", ""},
-        {Serial, "serial", "", "Serial Number", "serial"},
-        {Serial, "gpu_serial", "", "", ""},
-        {Firmware, "vbios_version", "", "VBIOS Version", "vbios_version"},
-        {Module, "module_id", "", "Module ID", "gpu_module_id"},
-        {Module, "", "", "Module Id", "platformInfo/module_id"},
-        {Mig, "mig.mode.current", "MIG Mode", "Current", "mig_mode/current_mig"},
-        {Virtualisation, "", "", "Virtualization Mode", "gpu_virtualization_mode/virtualization_mode"},
-        {Virtualisation, "", "", "Virtualization mode", ""},
-        {Generation, "pcie.link.gen.current", "PCIe Generation", "Current",
-         "pci/pci_gpu_link_info/pcie_gen/current_link_gen"},
-        {Generation, "pcie.link.gen.gpucurrent", "", "", ""},
-        {MaxGeneration, "pcie.link.gen.max", "PCIe Generation", "Max", "pci/pci_gpu_link_info/pcie_gen/max_link_gen"},
-        {DeviceMaxGeneration, "pcie.link.gen.gpumax", "PCIe Generation", "Device Max",
-         "pci/pci_gpu_link_info/pcie_gen/max_device_link_gen"},
-        {HostMaxGeneration, "pcie.link.gen.hostmax", "PCIe Generation", "Host Max",
-         "pci/pci_gpu_link_info/pcie_gen/max_host_link_gen"},
-        {Width, "pcie.link.width.current", "Link Width", "Current",
-         "pci/pci_gpu_link_info/link_widths/current_link_width"},
-        {MaxWidth, "pcie.link.width.max", "Link Width", "Max", "pci/pci_gpu_link_info/link_widths/max_link_width"},
-        {Replays, "", "", "Replays Since Reset", "pci/replay_counter"},
-        {Replays, "", "", "Replays since reset", ""},
-        {PerformanceState, "pstate", "", "Performance State", "performance_state"},
-        {Memory, "memory.total", "FB Memory Usage", "Total", "fb_memory_usage/total"},
-        {Bar1, "", "BAR1 Memory Usage", "Total", "bar1_memory_usage/total"},
-        {ComputeMode, "compute_mode", "", "Compute Mode", "compute_mode"},
-        {Utilisation, "utilization.gpu", "Utilization", "Gpu", "utilization/gpu_util"},
-        {Utilisation, "", "Utilization", "GPU", ""},
-        {Driver, "driver_version", "", "", ""},
-    });
-    return names;
+    return value == "Active" || value == "Yes" || value == "True" || value == "1";
+}
+
+std::string_view titleOf(GpuField field)
+{
+    const auto names = gpuFieldNames();
+    const auto found = std::ranges::find(names, field, &GpuFieldNames::field);
+    if (found == names.end())
+        return "state";
+    return found->csv.empty() ? found->label : found->csv;
+}
+
+} // namespace
+
+bool GpuRecord::noteError(std::string_view what, std::string_view value, int line)
+{
+    if (contains(value, "GPU is lost"))
+        m_lost = true;
+    else if (contains(value, "GPU requires reset"))
+        m_values[GpuField::NeedsReset] = {"Yes", line};
+    else if (value == "ERR!" || value == "Unknown Error" || value == "[Unknown Error]")
+        m_failed.emplace(what, line);
+    else
+        return false;
+    return true;
+}
+
+void GpuRecord::glance(std::string_view what, std::string_view value, int line)
+{
+    noteError(what, trim(value), line);
 }
 
 void GpuRecord::set(GpuField field, std::string_view value, int line)
 {
     value = trim(value);
-    m_lost = m_lost || contains(value, "GPU is lost");
-    const bool absent = value.empty() || value.starts_with('[') || value == "N/A" || value.starts_with("Unknown")
-        || value == "Not Supported" || value.starts_with("GPU is") || value.starts_with("GPU requires")
-        || value.starts_with("Insufficient") || value == "ERR!";
-    if (!absent)
+    // The fabric's status is itself an error code.
+    if (field != GpuField::FabricStatus || contains(value, "GPU ")) {
+        if (noteError(titleOf(field), value, line)) {
+            m_failedFields.insert(field);
+            return;
+        }
+        if (value.starts_with("Unknown") || value.starts_with("Insufficient"))
+            return;
+    }
+    if (value.empty() || value.starts_with('[') || value == "N/A" || value == "Not Supported"
+        || value.starts_with("Requested functionality"))
+        return;
+    if (field == GpuField::UncorrectablePart || field == GpuField::LifetimeUncorrectablePart) {
+        const std::uint64_t count = std::min<std::uint64_t>(parseUnsigned(value).value_or(0), wholeNumberLimit);
+        if (count > 0)
+            m_values[field] = {std::to_string(count + parseUnsigned(text(field)).value_or(0)), line};
+    } else if (!isRaised(field) || !(value == "Not Active" || value == "No" || value == "False" || value == "0")) {
         m_values[field] = {std::string(value), line};
+    }
+}
+
+bool GpuRecord::isRaised(GpuField field) const
+{
+    return saysYes(text(field));
+}
+
+void GpuRecord::absorb(const GpuRecord& sample)
+{
+    using enum GpuField;
+    m_lost = m_lost || sample.m_lost;
+    m_failed.insert(sample.m_failed.begin(), sample.m_failed.end());
+    m_failedFields.insert(sample.m_failedFields.begin(), sample.m_failedFields.end());
+    const bool faster = sample.number(Generation) >= number(Generation);
+    for (const auto& [field, value] : sample.m_values) {
+        const bool grows = field == Uncorrectable || field == UncorrectablePart || field == Temperature;
+        if (field == ClockReasons) {
+            const auto bits = parseUnsigned(text(field), 16).value_or(0) | parseUnsigned(value.text, 16).value_or(0);
+            m_values[field] = {fmt::format("{:#x}", bits), value.line};
+        } else if (grows) {
+            if (sample.number(field) > number(field))
+                m_values[field] = value;
+        } else if (value.text == "Active" || value.text == "Yes" || !m_values.contains(field)
+                   || (faster && text(field) != "Active" && text(field) != "Yes")) {
+            m_values[field] = value;
+        }
+    }
 }
 
 void GpuRecord::addProcess(std::string_view name, std::string_view id)
@@ -80,7 +112,7 @@ std::optional<int> GpuRecord::number(GpuField field) const
 {
     // A spreadsheet may have turned 16 into 16.0.
     const std::string_view value = text(field);
-    const auto figure = parseFigure(value.substr(0, value.find_first_of(" x%M")));
+    const auto figure = parseFigure(value.substr(0, value.find_first_of(" x%MCW")));
     constexpr double largest = 2e9;
     if (!figure || *figure < 0 || *figure > largest || *figure != static_cast<int>(*figure))
         return std::nullopt;
@@ -90,13 +122,16 @@ std::optional<int> GpuRecord::number(GpuField field) const
 Source GpuRecord::sourceOf(GpuField field) const
 {
     const auto found = m_values.find(field);
-    return {m_source.reader, m_source.file, found == m_values.end() ? m_source.line : found->second.line};
+    Source source = m_source;
+    if (found != m_values.end())
+        source.line = found->second.line;
+    return source;
 }
 
 Facts GpuRecord::facts() const
 {
     using enum GpuField;
-    Facts facts;
+    Facts facts = healthFacts();
     for (const auto& [field, key] :
          {std::pair(Uuid, fact::uuid), std::pair(Serial, fact::serial), std::pair(Firmware, fact::firmware),
           std::pair(PerformanceState, fact::performanceState)}) {
@@ -120,8 +155,6 @@ Facts GpuRecord::facts() const
         facts.set(fact::slot, fmt::format("module {}", *number(Module)), sourceOf(Module));
     if (!m_processes.empty())
         facts.set(fact::processes, join(m_processes, ", "), m_source);
-    if (m_lost)
-        facts.set(fact::lost, true, m_source);
     return facts;
 }
 
@@ -155,7 +188,7 @@ Link GpuRecord::ownLink(const Document& document) const
     return link;
 }
 
-void GpuRecord::addTo(ReaderOutput& reading, const Document& document) const
+NodeId GpuRecord::addTo(ReaderOutput& reading, const Document& document) const
 {
     using enum GpuField;
     Machine& machine = reading.snapshot.machine;
@@ -175,13 +208,15 @@ void GpuRecord::addTo(ReaderOutput& reading, const Document& document) const
         machine.software["nvidia_driver"] = text(Driver);
 
     Link link = ownLink(document);
-    link.b = machine.addNode(std::move(gpu)).id;
+    NodeId id = machine.addNode(std::move(gpu)).id;
+    link.b = id;
     if (link.mode == PcieMode() && link.maxB == PcieMode() && link.errors.empty())
-        return;
+        return id;
     link.a = NodeId("somewhere");
     if (!machine.findNode(link.a))
         machine.addNode({.id = link.a, .kind = NodeKind::HostBridge, .inferred = true, .placeholder = true});
     machine.addLink(std::move(link));
+    return id;
 }
 
 } // namespace lanemap

@@ -4,6 +4,7 @@
 #include "import/reader.h"
 
 #include <map>
+#include <set>
 
 // nvidia-smi gives the same facts about a GPU as text, as XML and as CSV.
 namespace lanemap {
@@ -32,6 +33,34 @@ enum class GpuField {
     ComputeMode,
     Utilisation,
     Driver,
+    Temperature,
+    PowerLimit,
+    DefaultPowerLimit,
+    ThermalSlowdown,
+    PowerBrake,
+    HardwareSlowdown,
+    PowerCapped,
+    ClockReasons,      ///< those four as NVML's bits
+    Uncorrectable,     ///< since the driver loaded
+    UncorrectablePart, ///< of one kind of memory; the parts add up
+    LifetimeUncorrectable,
+    LifetimeUncorrectablePart,
+    SramWornOut,
+    RemappedRows,
+    RemapPending,
+    RemapFailed,
+    NeedsReset,
+    RecoveryAction,
+    InfoRomCorrupt,
+    FabricState,
+    FabricStatus,
+    FabricCluster,
+    FabricClique,
+    FabricSummary,
+    FabricBandwidth,
+    FabricRouteUnhealthy,
+    FabricRecovering,
+    FabricConfiguration,
 };
 
 /// What each form calls a field; empty where it has none.
@@ -43,22 +72,33 @@ struct GpuFieldNames {
     const char* xmlPath;
 };
 
+/// The field that this line of the text gives; null if it is of no use here.
+const GpuFieldNames* fieldOfLabel(std::string_view section, std::string_view label);
+
 std::span<const GpuFieldNames> gpuFieldNames();
 
 class GpuRecord {
 public:
     explicit GpuRecord(Source source) : m_source(std::move(source)) {}
 
-    /// Ignores "N/A" and the other ways of saying that there is no value.
+    /// Ignores "N/A" and the other ways of saying that there is no value. An error in its place is kept as one, and
+    /// a sign of trouble is never overwritten by its absence.
     void set(GpuField field, std::string_view value, int line);
+    /// For a reading that is of no use here, but for an error in its place.
+    void glance(std::string_view what, std::string_view value, int line);
+    /// Takes in a later sample of the same GPU: the faster generation, since links idle, and any sign of trouble.
+    void absorb(const GpuRecord& sample);
     void addProcess(std::string_view name, std::string_view id);
+    const Source& source() const { return m_source; }
     /// Empty if unknown.
     std::string_view text(GpuField field) const;
     /// The whole number that starts the value, as in "16x" and "81559 MiB".
     std::optional<int> number(GpuField field) const;
 
+    /// What it says of the GPU's own health and of its fabric.
+    Facts healthFacts() const;
     /// Adds the GPU, with its own link. Throws InputError on a link that cannot be.
-    void addTo(ReaderOutput& reading, const Document& document) const;
+    NodeId addTo(ReaderOutput& reading, const Document& document) const;
 
 private:
     struct Value {
@@ -67,12 +107,17 @@ private:
     };
 
     Source sourceOf(GpuField field) const;
+    bool isRaised(GpuField field) const;
+    bool noteError(std::string_view what, std::string_view value, int line);
+    void addFabricFacts(Facts& facts) const;
     Facts facts() const;
     Link ownLink(const Document& document) const;
 
     Source m_source;
     std::map<GpuField, Value> m_values;
     std::vector<std::string> m_processes;
+    std::map<std::string, int> m_failed; ///< the line of each reading that gave an error
+    std::set<GpuField> m_failedFields;
     bool m_lost = false;
 };
 

@@ -53,10 +53,9 @@ public:
         std::iota(everyDevice.begin(), everyDevice.end(), 0);
         addDevices();
         if (m_depth == Depth::Packages) {
-            for (const Group& group : sockets(everyDevice))
-                addPackage(group);
+            addPackages(numaGroups(everyDevice));
         } else {
-            addPackage(everyDevice);
+            addToPackage(addGuess(NodeKind::Package, "cpu", {}, true), everyDevice);
         }
         return std::move(m_machine);
     }
@@ -117,8 +116,8 @@ private:
         return common;
     }
 
-    /// The matrix cannot tell sockets from NUMA nodes, so each NUMA node gets a package.
-    std::vector<Group> sockets(const Group& devices) const
+    /// The devices of each NUMA node, named or not.
+    std::vector<Group> numaGroups(const Group& devices) const
     {
         std::vector<NodeId> numaOf;
         for (const std::size_t device : devices)
@@ -171,9 +170,37 @@ private:
             hang(parent, m_stated.devices[device].node.id);
     }
 
-    void addPackage(const Group& devices)
+    /// The matrix shows NUMA nodes and not sockets. Nearly every server has two at most, which share the numbers
+    /// evenly.
+    void addPackages(const std::vector<Group>& groups)
     {
-        const NodeId package = addGuess(NodeKind::Package, "cpu", {}, m_depth != Depth::Packages);
+        constexpr std::size_t usualSockets = 2;
+        int numbers = 0;
+        for (const Node* numa : m_machine.nodesOf(NodeKind::Numa))
+            numbers = std::max(numbers, numa->index.value_or(0) + 1);
+        const bool paired = groups.size() > usualSockets && numbers > 0 && !m_stated.numaNodesAreSockets;
+        std::map<bool, NodeId> halves;
+        for (const Group& group : groups) {
+            const Node* numa = m_machine.findNode(commonNuma(group));
+            const bool hasGpu
+                = std::ranges::any_of(group, [&](std::size_t device) { return nodeAt(device).kind == NodeKind::Gpu; });
+            if (paired && numa) {
+                NodeId& package = halves[numa->index >= (numbers + 1) / 2];
+                if (package.empty())
+                    package = addGuess(NodeKind::Package, "cpu", {});
+                addToPackage(package, group);
+            } else if (paired && !hasGpu) {
+                // The matrix gives no NUMA node for an HCA, so one that is far from every GPU could be anywhere.
+                for (const Group& onPort : within(group, PathClass::Pxb))
+                    addSwitches(addGuess(NodeKind::HostBridge, "bridge", {}, true), onPort);
+            } else {
+                addToPackage(addGuess(NodeKind::Package, "cpu", {}), group);
+            }
+        }
+    }
+
+    void addToPackage(const NodeId& package, const Group& devices)
+    {
         for (const std::size_t device : devices) {
             if (const NodeId numa = nodeAt(device).numa; !numa.empty() && !m_machine.uplink(numa))
                 hang(package, numa, LinkKind::Memory);
@@ -229,9 +256,12 @@ struct Seat {
     {
         const auto above = ancestors(machine, id);
         parent = above.front();
-        package = above.back();
-        bridge = above[above.size() - 2];
-        topSwitch = above.size() > 2 ? above[above.size() - 3] : nullptr;
+        for (const Node* node : above) {
+            if (node->kind == NodeKind::PcieSwitch)
+                topSwitch = node;
+            else
+                (node->kind == NodeKind::Package ? package : bridge) = node;
+        }
     }
 
     PathClass distanceTo(const Seat& other) const
@@ -240,7 +270,7 @@ struct Seat {
             return parent == other.parent ? PathClass::Pix : PathClass::Pxb;
         if (bridge == other.bridge)
             return bridge->placeholder ? PathClass::Unknown : PathClass::Phb;
-        if (package->placeholder)
+        if (!package || !other.package || package->placeholder)
             return PathClass::Unknown;
         const bool otherNuma = !numa.empty() && !other.numa.empty() && numa != other.numa;
         return otherNuma || package != other.package ? PathClass::Sys : PathClass::Node;
@@ -359,6 +389,13 @@ void inferMachine(const StatedTopology& stated, ReaderOutput& reading)
     if (std::ranges::any_of(machine.nodesOf(NodeKind::Numa), &Node::inferred))
         reading.note(NoticeKind::Assumed, "NUMA nodes and their numbers were inferred from the CPU lists",
                      stated.source);
+    if (const auto packages = machine.nodesOf(NodeKind::Package);
+        !packages.empty() && !packages.front()->placeholder && packages.size() < machine.nodesOf(NodeKind::Numa).size())
+        reading.note(
+            NoticeKind::Assumed,
+            "the matrix shows NUMA nodes and not sockets, so the lower and the upper half of their numbers are "
+            "drawn as one CPU each; `lscpu` tells how many there are",
+            stated.source);
     addNvLinks(machine, stated);
     for (std::size_t row = 0; row < stated.devices.size(); ++row) {
         const Node& device = stated.devices[row].node;

@@ -20,6 +20,7 @@ struct StatedTopology {
 
     std::vector<Device> devices;
     std::vector<std::vector<Cell>> cells;
+    bool numaNodesAreSockets = false;
     Source source;
 };
 

@@ -115,9 +115,10 @@ public:
             dropColumnsWithoutRows();
         m_matrix.cutOff
             = m_matrix.cutOff || std::ranges::any_of(m_matrix.rows, [](const auto& row) { return row.cells.empty(); });
-        m_document.claim(m_matrix.line, readLegends(m_words.takenLine() + 1));
+        m_document.claim(m_matrix.line, m_words.takenLine() + 1);
         if (m_lastRow == nullptr)
             m_document.fail(m_matrix.line, "the matrix is cut off within its first row");
+        claimLegends(m_words.takenLine() + 1);
         return std::move(m_matrix);
     }
 
@@ -254,6 +255,7 @@ private:
             words.pop_back();
         if (cpusMissing && !words.empty())
             words.insert(words.begin(), "");
+        row.ownNumaNode = words.size() > 2 && words[2] != "N/A";
         words.resize(2);
         row.cpus = words[0] == "N/A" ? "" : words[0];
         row.numa = words[1] == "N/A" ? "" : words[1];
@@ -268,8 +270,8 @@ private:
         }
     }
 
-    /// Returns the line after them. Entries may be wrapped, so a line or two of anything may stand between them.
-    std::size_t readLegends(std::size_t end)
+    /// Entries may be wrapped, so a line or two of anything may stand between them.
+    void claimLegends(std::size_t end)
     {
         constexpr std::size_t widestGap = 4;
         for (std::size_t line = end; line < end + widestGap && !m_document.claimed(line) && !m_document.isCommand(line);
@@ -287,9 +289,13 @@ private:
                        && !(entry && (entry->label == "NV#" || isCell(entry->label, m_kind)))) {
                 continue;
             }
+            m_matrix.legendHasNvLinks = m_matrix.legendHasNvLinks || (entry && entry->label == "NV#");
+            m_document.claim(line, line + 1);
+            // The second half of a wrapped entry is known by the entry after it.
+            if (line > end && !contains(m_document.text(end, line), ":"))
+                m_document.claim(end, line);
             end = line + 1;
         }
-        return end;
     }
 
     Document& m_document;

@@ -13,6 +13,7 @@ struct MatrixText {
         std::vector<std::string_view> cells; ///< empty if the row is missing
         std::string_view cpus;
         std::string_view numa;
+        bool ownNumaNode = false; ///< the GPU's memory is a NUMA node, as beside Grace or POWER9
         std::size_t line = 0;
     };
 
@@ -21,6 +22,7 @@ struct MatrixText {
     std::vector<Row> rows;                ///< one for each label
     std::map<std::string_view, std::string_view> nicNames;
     bool hasAffinity = false;
+    bool legendHasNvLinks = false;
     bool cutOff = false;
 };
 

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "import/fields.h"
 #include "import/nvidia_smi/readers.h"
-#include "model/fact_keys.h"
+#include "import/nvidia_smi/remote_links.h"
+#include "import/scanning/output_scanner.h"
+#include "model/tool_facts.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 
 namespace lanemap {
 namespace {
@@ -14,7 +18,9 @@ namespace {
 struct LinkListing {
     Node gpu;
     std::size_t end = 0;
-    std::map<int, double> rates; ///< by link number; 0 for one that is inactive
+    std::map<int, double> rates;                      ///< by link number; 0 for one that is inactive
+    std::map<int, std::optional<PciAddress>> farEnds; ///< from -R; unset where the driver hides the address
+    std::vector<std::size_t> badLines;
     bool allInactive = false;
     bool cutOff = false;
     bool abridged = false;
@@ -48,8 +54,16 @@ std::optional<Node> parseGpuHeading(const Document& document, std::size_t line)
 /// "Replay Errors: 3", from `nvlink -e`.
 void addErrorCount(Node& gpu, std::string_view text)
 {
-    constexpr std::array<std::pair<std::string_view, const char*>, 3> counters{
-        {{"Replay Errors", "nvlink_replay"}, {"Recovery Errors", "nvlink_recovery"}, {"CRC Errors", "nvlink_crc"}}};
+    constexpr auto counters = std::to_array<std::pair<std::string_view, const char*>>({
+        {"Replay Errors", "nvlink_replay"},
+        {"Recovery Errors", "nvlink_recovery"},
+        {"CRC Errors", "nvlink_crc"},
+        {"Link recovery failed events", "nvlink_recovery"},
+        {"Symbol Errors", "nvlink_symbol"},
+        {"Effective Errors", "nvlink_effective"},
+        {"Rx Errors", "nvlink_receive"},
+        {"Local link integrity Errors", "nvlink_integrity"},
+    });
     const auto entry = splitLabelled(text);
     const auto count = entry ? parseUnsigned(entry->value) : std::nullopt;
     for (const auto& [label, name] : counters) {
@@ -58,23 +72,12 @@ void addErrorCount(Node& gpu, std::string_view text)
     }
 }
 
-/// "[...]" or "<snip>", where someone has shortened the list.
-bool isElision(std::string_view text)
-{
-    constexpr std::size_t longestMark = 12;
-    return text.size() <= longestMark && (contains(text, "..") || contains(text, "…") || contains(text, "snip"));
-}
-
 /// False if the line is not about this GPU's links.
 bool readLinkLine(Document& document, std::size_t line, std::size_t first, LinkListing& listing)
 {
     const std::string text = toLower(trim(document[line]));
     if (contains(text, "all links are inactive")) {
         listing.allInactive = true;
-        return true;
-    }
-    if (isElision(text)) {
-        listing.abridged = true;
         return true;
     }
     if (!text.starts_with("link "))
@@ -86,7 +89,9 @@ bool readLinkLine(Document& document, std::size_t line, std::size_t first, LinkL
     constexpr int highestLink = 255;
     if (number && *number >= 0 && *number <= highestLink && (rate > 0 || rate == 0 || contains(text, "inactive"))) {
         listing.rates[*number] = rate.value_or(0);
-    } else if (entry && contains(entry->value, ":")) {
+    } else if (number && words.size() >= 3 && words[0] == "Remote" && !document.endsWithin(line)) {
+        listing.farEnds[*number] = parsePciAddress(words[2].substr(0, words[2].find_last_not_of(':') + 1));
+    } else if (entry && contains(entry->value, ":") && !document.endsWithin(line)) {
         addErrorCount(listing.gpu, entry->value);
     } else if (document.endsWithin(line)) {
         listing.cutOff = true;
@@ -96,8 +101,10 @@ bool readLinkLine(Document& document, std::size_t line, std::size_t first, LinkL
     } else if (number && words.empty()) {
         // Markdown takes <inactive> for a tag, and hides it.
         listing.rates[std::clamp(*number, 0, highestLink)] = 0;
-    } else {
-        return number || contains(text, ",");
+    } else if (!number) {
+        return contains(text, ",");
+    } else if (!containsAny(text, {"n/a", "not supported", "sleep"})) {
+        listing.badLines.push_back(line);
     }
     return true;
 }
@@ -107,18 +114,32 @@ void recordLinks(LinkListing& listing)
     Facts& facts = listing.gpu.facts;
     if (listing.allInactive)
         facts.set(fact::nvlinksActive, 0);
-    if (listing.rates.empty() || listing.cutOff || listing.abridged)
+    const bool whole = !listing.cutOff && !listing.abridged && listing.badLines.empty();
+    if (whole && !listing.farEnds.empty())
+        facts.set(fact::nvlinksActive, std::ssize(listing.farEnds));
+    if (listing.rates.empty())
         return;
+    // Rates are printed to three decimals, and no mode of a link is within a tenth of another.
+    constexpr double sameRate = 0.9;
+    const double fastest = std::ranges::max(listing.rates | std::views::values);
     std::vector<int> inactive;
+    std::vector<int> slow;
     std::optional<double> slowest;
     for (const auto& [number, rate] : listing.rates) {
         if (rate == 0)
             inactive.push_back(number);
         else
             slowest = std::min(rate, slowest.value_or(rate));
+        if (rate > 0 && rate < fastest * sameRate)
+            slow.push_back(number);
     }
-    facts.set(fact::nvlinksTotal, std::ssize(listing.rates));
-    facts.set(fact::nvlinksActive, std::ssize(listing.rates) - std::ssize(inactive));
+    if (whole) {
+        const std::size_t listed = listing.rates.size() + listing.farEnds.size();
+        facts.set(fact::nvlinksTotal, static_cast<std::int64_t>(listed));
+        facts.set(fact::nvlinksActive, static_cast<std::int64_t>(listed - inactive.size()));
+    }
+    if (!slow.empty())
+        facts.set(fact::nvlinksSlow, formatIndexList(slow));
     if (!inactive.empty())
         facts.set(fact::nvlinksInactive, formatIndexList(inactive));
     if (slowest)
@@ -131,11 +152,14 @@ ReaderOutput readingOfListings(const Document& document, std::size_t line, std::
     LinkListing& last = listings.back();
     const bool noHoles = last.rates.empty() || std::cmp_equal(last.rates.rbegin()->first + 1, last.rates.size());
     const bool shorter = std::ranges::any_of(listings, [&](const LinkListing& other) {
-        return other.gpu.model == last.gpu.model && other.rates.size() > last.rates.size();
+        return other.gpu.model == last.gpu.model
+            && other.rates.size() + other.farEnds.size() > last.rates.size() + last.farEnds.size();
     });
     last.cutOff = last.cutOff || (noHoles && shorter && !last.allInactive);
 
+    constexpr std::size_t longestQuote = 80;
     ReaderOutput reading{.line = line};
+    std::vector<RemoteLinks> remote;
     reading.everyGpu
         = !last.cutOff && !last.abridged && listings.size() > 1 && std::cmp_equal(*last.gpu.index, listings.size() - 1);
     if (last.cutOff) {
@@ -148,9 +172,17 @@ ReaderOutput readingOfListings(const Document& document, std::size_t line, std::
                          fmt::format("the links of GPU {} are abridged, so they cannot be counted", *listing.gpu.index),
                          listing.gpu.source);
         }
+        for (const std::size_t bad : listing.badLines)
+            reading.note(
+                NoticeKind::Unread,
+                fmt::format("GPU {} answers \"{}\"", *listing.gpu.index, trim(document[bad]).substr(0, longestQuote)),
+                document.sourceAt(bad));
         recordLinks(listing);
+        if (!listing.farEnds.empty() && !listing.cutOff && !listing.abridged)
+            remote.push_back({listing.gpu.id, listing.farEnds});
         reading.snapshot.machine.addNode(std::move(listing.gpu));
     }
+    addRemoteLinks(reading, remote);
     return reading;
 }
 
@@ -174,10 +206,12 @@ std::vector<ReaderOutput> readNvLinkStatus(Document& document)
             if (!gpu || (!listings.empty() && gpu->index <= listings.back().gpu.index))
                 break;
             LinkListing& listing = listings.emplace_back(LinkListing{.gpu = std::move(*gpu)});
+            const std::size_t heading = line;
             do {
                 listing.end = line + 1;
                 line = skipBlankLines(document, listing.end);
             } while (readLinkLine(document, line, first, listing));
+            listing.abridged = document.isAbridged(heading, listing.end);
         }
         if (listings.empty())
             continue;

@@ -3,11 +3,14 @@
 #include "import/fields.h"
 #include "import/nvidia_smi/gpu_record.h"
 #include "import/nvidia_smi/readers.h"
+#include "model/gpu_facts.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
+#include <utility>
 
 // `nvidia-smi -q`, as text and as XML.
 namespace lanemap {
@@ -48,16 +51,51 @@ std::string_view addressInHeading(std::string_view line)
     return rest.size() >= 12 && rest.size() <= 16 && parsePciAddress(rest) ? rest : std::string_view();
 }
 
-/// Sections are told by the heading last seen, because pasting often loses the indentation. Returns the line after
-/// the GPU's last.
-std::size_t readGpuBlock(const Document& document, std::size_t heading, GpuRecord& gpu)
+/// Sections are told by the heading last seen, because pasting often loses the indentation.
+class QueryFields {
+public:
+    void enter(std::string_view heading)
+    {
+        if (heading == "Volatile" || heading == "Aggregate")
+            m_span = heading;
+        m_section = heading == "Double Bit" ? fmt::format("{} {}", m_span, heading) : std::string(heading);
+    }
+
+    const GpuFieldNames* fieldOf(std::string_view label) const { return fieldOfLabel(m_section, label); }
+
+    void read(const LabelledValue& entry, int line, GpuRecord& gpu)
+    {
+        if (entry.label == "Process ID")
+            m_processId = entry.value;
+        if (entry.label == "Name" && !m_processId.empty())
+            gpu.addProcess(entry.value, m_processId);
+        if (const GpuFieldNames* names = fieldOf(entry.label))
+            gpu.set(names->field, entry.value, line);
+        else
+            gpu.glance(entry.label, entry.value, line);
+    }
+
+private:
+    std::string m_section;
+    std::string_view m_span; ///< over which errors are counted
+    std::string_view m_processId;
+};
+
+/// nvidia-smi sets every colon off from its label, which no message does.
+bool isQueryEntry(std::string_view text)
+{
+    return text.find(" :") + 1 == text.find(':') && contains(text, " :");
+}
+
+/// Claims the GPU's lines, and returns the line after its last.
+std::size_t readGpuBlock(Document& document, std::size_t heading, GpuRecord& gpu)
 {
     constexpr std::size_t mostLinesWithoutValue = 10;
     const std::size_t margin = indentationOf(document[heading]);
     std::optional<bool> indented;
-    std::string_view section;
-    std::string_view processId;
+    QueryFields fields;
     std::size_t end = heading + 1;
+    document.claim(heading, end);
     for (std::size_t line = end; line < end + mostLinesWithoutValue && !document.claimed(line); ++line) {
         const std::string_view text = trim(document[line]);
         if (text.empty())
@@ -65,27 +103,108 @@ std::size_t readGpuBlock(const Document& document, std::size_t heading, GpuRecor
         const bool inset = indentationOf(document[line]) > margin;
         indented = indented.value_or(inset);
         const auto entry = splitLabelled(text);
-        const bool fits = *indented ? inset : text.front() >= 'A' && (!entry || contains(text, " :"));
-        if (!fits || document.isCommand(line) || !addressInHeading(text).empty())
+        if (document.isCommand(line) || !addressInHeading(text).empty())
             break;
-        if (!entry) {
-            section = text;
-            continue;
-        }
-        end = line + 1;
-        if (document.endsWithin(line) && !text.ends_with('x'))
-            break;
-        if (entry->label == "Process ID")
-            processId = entry->value;
-        if (entry->label == "Name" && !processId.empty())
-            gpu.addProcess(entry->value, processId);
-        for (const GpuFieldNames& names : gpuFieldNames()) {
-            if (!names.label.empty() && names.label == entry->label
-                && (names.section.empty() || names.section == section))
-                gpu.set(names.field, entry->value, document.sourceAt(line).line);
+        if (*indented ? !inset : text.front() < 'A' || (entry && !isQueryEntry(text))) {
+            // Another program's message, or grep's mark, may stand within the block.
+            if (*indented ? indentationOf(document[line + 1]) <= margin
+                          : !isQueryEntry(document[line + 1]) && !isQueryEntry(document[line + 2]))
+                break;
+            end = line + 1;
+        } else if (!entry) {
+            fields.enter(text);
+        } else {
+            document.claim(std::exchange(end, line + 1), line + 1);
+            if (document.endsWithin(line) && !text.ends_with('x'))
+                break;
+            fields.read(*entry, document.sourceAt(line).line, gpu);
         }
     }
     return end;
+}
+
+bool isHealthHeading(std::string_view text)
+{
+    constexpr auto headings = std::to_array<std::string_view>(
+        {"Fabric", "Health", "Remapped Rows", "Bank Remap Availability Histogram", "Retired Pages", "ECC Errors",
+         "Ecc Errors", "Volatile", "Aggregate", "Single Bit", "Double Bit", "Aggregate Uncorrectable SRAM Sources",
+         "Clocks Event Reasons", "Clocks Throttle Reasons", "GPU Reset Status"});
+    return std::ranges::find(headings, text) != headings.end();
+}
+
+/// A line that tells of a GPU's health with no heading to say which, as grep leaves it.
+bool startsHealthExcerpt(std::string_view text)
+{
+    if (isHealthHeading(text))
+        return true;
+    constexpr auto labels = std::to_array<std::string_view>(
+        {"HW Slowdown", "HW Thermal Slowdown", "HW Power Brake Slowdown", "SW Thermal Slowdown", "SW Power Cap",
+         "Remapping Failure Occurred", "Pending Page Blacklist", "SRAM Threshold Exceeded", "Reset Required",
+         "GPU Recovery Action", "Route Unhealthy"});
+    return isQueryEntry(text) && std::ranges::find(labels, splitLabelled(text)->label) != labels.end();
+}
+
+/// Of several GPUs' excerpts, keeps whatever any of them complains of.
+void keepComplaints(Facts& kept, const Facts& facts)
+{
+    kept.entries().insert(facts.entries().begin(), facts.entries().end());
+    if (facts.get(fact::fabricRegistered) == false)
+        kept.entries()[fact::fabricRegistered.name] = facts.entries().at(fact::fabricRegistered.name);
+}
+
+/// Claims the lines from `first` on that belong together, and returns the line after them.
+std::size_t readHealthExcerpt(Document& document, std::size_t first, Facts& facts)
+{
+    QueryFields fields;
+    GpuRecord gpu(document.sourceAt(first));
+    std::set<GpuField> seen;
+    std::size_t end = first;
+    for (std::size_t line = first; line < document.size() && !document.claimed(line); ++line) {
+        const std::string_view text = trim(document[line]);
+        if (isHealthHeading(text)) {
+            fields.enter(text);
+            continue;
+        }
+        if (!isQueryEntry(text) || document.isCommand(line))
+            break;
+        const LabelledValue entry = *splitLabelled(text);
+        const GpuFieldNames* names = fields.fieldOf(entry.label);
+        // The next GPU's state must not overwrite this one's.
+        if (names && names->field == GpuField::FabricState && !seen.insert(names->field).second)
+            keepComplaints(facts, std::exchange(gpu, GpuRecord(document.sourceAt(line))).healthFacts());
+        document.claim(std::exchange(end, line + 1), line + 1);
+        if (!document.endsWithin(line) || entry.value == "Yes" || entry.value == "Active" || entry.value == "Unhealthy")
+            fields.read(entry, document.sourceAt(line).line, gpu);
+    }
+    keepComplaints(facts, gpu.healthFacts());
+    return end;
+}
+
+/// One reading for the excerpts under each command. They are of the machine, unless the command names one GPU.
+void readHealthExcerpts(Document& document, std::vector<ReaderOutput>& readings)
+{
+    const std::size_t before = readings.size();
+    if (document.find(0, " : ") == document.size())
+        return;
+    for (std::size_t line = document.findIf(0, startsHealthExcerpt);
+         line < document.size() && readings.size() <= importedOutputLimit;) {
+        Facts facts;
+        const std::size_t end = readHealthExcerpt(document, line, facts);
+        const PastedCommand* command = document.commandAt(line);
+        if (end > line) {
+            if (readings.size() == before || document.commandAt(readings.back().line) != command)
+                readings.push_back({.line = line});
+            Machine& machine = readings.back().snapshot.machine;
+            const auto index = command && command->has("nvidia-smi")
+                ? parseInt(command->option({"-i", "--id"}).value_or(""))
+                : std::nullopt;
+            if (index >= 0 && machine.nodes().empty())
+                machine.addNode(
+                    {.id = gpuId(*index), .kind = NodeKind::Gpu, .vendor = GpuVendor::Nvidia, .index = index});
+            keepComplaints(index >= 0 ? machine.findNode(gpuId(*index))->facts : machine.facts, facts);
+        }
+        line = document.findIf(std::max(end, line + 1), startsHealthExcerpt);
+    }
 }
 
 /// Reads the lines above the first GPU, and moves the log's start up to the first of them.
@@ -128,10 +247,11 @@ std::vector<ReaderOutput> readQueryText(Document& document)
 {
     std::vector<ReaderOutput> readings;
     const auto isHeading = [](std::string_view line) { return !addressInHeading(line).empty(); };
-    for (std::size_t line = document.findIf(0, isHeading);
+    for (std::size_t line = document.findIf(document.find(0, "GPU "), isHeading);
          line < document.size() && readings.size() <= importedOutputLimit; line = document.findIf(line, isHeading)) {
         QueryLog log{.line = line};
         readLogHeading(document, log);
+        document.claim(log.line, line);
         std::set<std::string_view> addresses;
         while (isHeading(document[line]) && !document.claimed(line) && log.gpus.size() <= importedDeviceLimit
                && addresses.insert(addressInHeading(document[line])).second) {
@@ -141,9 +261,9 @@ std::vector<ReaderOutput> readQueryText(Document& document)
             while (line < document.size() && (document[line].empty() || document[line] == "--"))
                 ++line;
         }
-        document.claim(log.line, line);
         readings.push_back(readingOfLog(document, std::move(log)));
     }
+    readHealthExcerpts(document, readings);
     return readings;
 }
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 namespace lanemap {
 namespace {
@@ -13,7 +14,8 @@ namespace {
 /// Spreadsheets, `column -t` and Markdown replace the commas.
 struct CsvLayout {
     char separator = ',';
-    std::vector<std::optional<GpuField>> columns; ///< unset for a field that says nothing of the links
+    std::vector<std::optional<GpuField>> columns; ///< unset for a field that is of no use here
+    std::vector<std::string> names;
 
     bool has(GpuField field) const { return std::ranges::count(columns, field) > 0; }
 };
@@ -62,6 +64,7 @@ std::optional<CsvLayout> parseCsvHeader(std::string_view line, bool certain)
         const auto known = std::ranges::find(gpuFieldNames(), name, &GpuFieldNames::csv);
         const bool isKnown = !name.empty() && known != gpuFieldNames().end();
         layout.columns.push_back(isKnown ? std::optional(known->field) : std::nullopt);
+        layout.names.emplace_back(name);
         telling = telling || (isKnown && contains(name, "."));
     }
     const bool anyKnown = std::ranges::any_of(layout.columns, [](const auto& field) { return field.has_value(); });
@@ -91,7 +94,8 @@ bool readsAsRow(const std::vector<std::string_view>& cells, const CsvLayout& lay
     if (layout.columns.size() == 1 || layout.separator == ' ')
         return cells.size() == layout.columns.size()
             && (layout.has(GpuField::Name) ? std::ranges::any_of(cells, isFigure) : isFigure(cells.front()));
-    return cells.size() > 1 && std::ranges::any_of(cells, [&](std::string_view cell) {
+    // "[1234.5] NVRM: Xid (PCI:0000:30:00): 79, pid=1, ..." has commas too.
+    return cells.size() > 1 && !contains(cells.front(), ": ") && std::ranges::any_of(cells, [&](std::string_view cell) {
                return (isFigure(cell) && splitWords(cell).size() <= 2) || cell.starts_with('[')
                    || cell.starts_with("GPU-");
            });
@@ -108,45 +112,64 @@ bool isStumpOfCell(std::string_view cell, std::optional<GpuField> field, const s
         && (above.back().text(*field).starts_with(cell) || !parseInt(cell));
 }
 
-/// Under --loop a GPU has many rows. The one with the fastest link is the one that was not idle.
-void addSample(std::vector<GpuRecord>& gpus, GpuRecord sample)
+bool isSameGpu(const GpuRecord& first, const GpuRecord& second)
 {
     for (const GpuField identity : {GpuField::Index, GpuField::Address, GpuField::Uuid}) {
-        if (sample.text(identity).empty())
-            continue;
-        const auto earlier
-            = std::ranges::find(gpus, sample.text(identity), [&](const GpuRecord& gpu) { return gpu.text(identity); });
-        if (earlier == gpus.end())
-            break;
-        if (sample.number(GpuField::Generation) >= earlier->number(GpuField::Generation))
-            *earlier = std::move(sample);
-        return;
+        if (!first.text(identity).empty() && !second.text(identity).empty())
+            return first.text(identity) == second.text(identity);
     }
-    gpus.push_back(std::move(sample));
+    return false;
 }
 
-/// Claims the table, which starts at reading.line.
+/// Under --loop a GPU has many rows. Those of one width make one record, so another width stays a reading of its own.
+void addSample(std::vector<GpuRecord>& gpus, GpuRecord sample)
+{
+    const auto earlier = std::ranges::find_if(gpus, [&](const GpuRecord& gpu) {
+        const auto width = gpu.number(GpuField::Width);
+        return isSameGpu(gpu, sample)
+            && (!width || !sample.number(GpuField::Width) || width == sample.number(GpuField::Width));
+    });
+    if (earlier == gpus.end())
+        gpus.push_back(std::move(sample));
+    else
+        earlier->absorb(sample);
+}
+
+/// Claims the table, which starts at reading.line. A message between its rows stays unclaimed.
 std::vector<GpuRecord> readRows(Document& document, std::size_t firstRow, const CsvLayout& layout,
                                 ReaderOutput& reading)
 {
+    constexpr std::size_t mostStrayLines = 3;
     std::vector<GpuRecord> gpus;
     std::size_t end = firstRow;
+    std::size_t strays = 0;
     for (std::size_t line = firstRow; line < document.size() && gpus.size() <= importedDeviceLimit; ++line) {
         if (document[line].find_first_not_of(",;|-: ") == std::string_view::npos)
             continue;
         auto cells = cellsOfRow(document[line], layout);
-        if (document.claimed(line) || document.isCommand(line) || !readsAsRow(cells, layout))
-            break;
-        const Source source = document.sourceAt(line);
         const bool whole = cells.size() == layout.columns.size();
-        if (!whole && line > end && !gpus.empty())
+        if (document.isCommand(line) || parseCsvHeader(document[line], false))
             break;
+        const bool apart = line > end && !gpus.empty();
+        if (document.claimed(line) || !readsAsRow(cells, layout) || ((apart || strays > 0) && !whole)) {
+            if (++strays > mostStrayLines || layout.separator == ' ' || layout.columns.size() < 3)
+                break;
+            continue;
+        }
+        const Source source = document.sourceAt(line);
+        if (gpus.empty())
+            document.claim(reading.line, firstRow);
+        document.claim(strays > 0 ? line : end, line + 1);
         end = line + 1;
+        strays = 0;
         if (!whole && (cells.size() > layout.columns.size() || end < document.size())) {
-            document.claim(reading.line, end);
-            document.fail(line,
-                          fmt::format("this row has {}, but the header has {}", countOf(cells.size(), "field"),
-                                      layout.columns.size()));
+            reading.note(NoticeKind::Unread,
+                         fmt::format("this row has {}, but the header has {}", countOf(cells.size(), "field"),
+                                     layout.columns.size()),
+                         source);
+            if (gpus.empty())
+                document.fail(line, reading.snapshot.notices.back().text);
+            continue;
         }
         if (!whole || (document.endsWithin(line) && isStumpOfCell(cells.back(), layout.columns.back(), gpus))) {
             reading.note(NoticeKind::Skipped, "the last field of this row may be cut off, and was not used", source);
@@ -156,12 +179,31 @@ std::vector<GpuRecord> readRows(Document& document, std::size_t firstRow, const 
         for (std::size_t column = 0; column < cells.size(); ++column) {
             if (layout.columns[column])
                 sample.set(*layout.columns[column], cells[column], source.line);
+            else
+                sample.glance(layout.names[column], cells[column], source.line);
         }
         addSample(gpus, std::move(sample));
     }
-    if (!gpus.empty())
-        document.claim(reading.line, end);
     return gpus;
+}
+
+/// A header is known by its command, or by a field with a dot in its name.
+bool mayHoldQuery(const Document& document)
+{
+    std::set<std::string> markers{"--query-"};
+    for (const GpuFieldNames& names : gpuFieldNames()) {
+        if (const std::size_t dot = names.csv.find('.'); dot != std::string_view::npos) {
+            std::string start(names.csv.substr(0, dot + 2));
+            markers.insert(start);
+            // A spreadsheet may have put the header into capitals.
+            std::ranges::transform(start, start.begin(), [](char at) {
+                return at >= 'a' && at <= 'z' ? static_cast<char>(at - 'a' + 'A') : at;
+            });
+            markers.insert(start);
+        }
+    }
+    return std::ranges::any_of(markers,
+                               [&](const std::string& marker) { return document.find(0, marker) < document.size(); });
 }
 
 /// The command, if this line is the first of its output.
@@ -170,7 +212,8 @@ const PastedCommand* queryRightAbove(const Document& document, std::size_t line)
     const PastedCommand* command = document.commandAt(line);
     if (!command || line < command->end || line > command->end + 2 || !trim(document.text(command->end, line)).empty())
         return nullptr;
-    return contains(command->text, "--query-gpu") ? command : nullptr;
+    return contains(command->text, "--query-gpu") || contains(command->text, "--query-remapped-rows") ? command
+                                                                                                      : nullptr;
 }
 
 /// Rows without an index are in the order of the GPUs that were asked for, which is usually all of them.
@@ -204,6 +247,8 @@ void numberRows(const Document& document, std::vector<GpuRecord>& gpus, const Cs
 std::vector<ReaderOutput> readQueryCsv(Document& document)
 {
     std::vector<ReaderOutput> readings;
+    if (!mayHoldQuery(document))
+        return readings;
     for (std::size_t line = 0; line < document.size() && readings.size() <= importedOutputLimit; ++line) {
         if (document.claimed(line) || document[line].empty() || document.isCommand(line))
             continue;
@@ -213,7 +258,7 @@ std::vector<ReaderOutput> readQueryCsv(Document& document)
         auto layout = parseCsvHeader(document[line], command != nullptr);
         const bool headed = layout.has_value();
         if (!headed && command && contains(command->text, "noheader")) {
-            layout = parseCsvHeader(command->option({"--query-gpu"}).value_or(""), true);
+            layout = parseCsvHeader(command->option({"--query-gpu", "--query-remapped-rows"}).value_or(""), true);
             if (layout)
                 layout->separator = ',';
         }
@@ -224,9 +269,15 @@ std::vector<ReaderOutput> readQueryCsv(Document& document)
         if (gpus.empty())
             continue;
         numberRows(document, gpus, *layout, reading);
-        for (const GpuRecord& gpu : gpus)
-            gpu.addTo(reading, document);
+        const std::size_t first = readings.size();
         readings.push_back(std::move(reading));
+        for (auto gpu = gpus.begin(); gpu != gpus.end(); ++gpu) {
+            const bool again
+                = std::any_of(gpus.begin(), gpu, [&](const GpuRecord& other) { return isSameGpu(other, *gpu); });
+            gpu->addTo(again ? readings.emplace_back(ReaderOutput{.line = document.lineOf(gpu->source())})
+                             : readings[first],
+                       document);
+        }
     }
     return readings;
 }

@@ -8,6 +8,7 @@ namespace lanemap {
 std::vector<ReaderOutput> readTopoMatrices(Document& document);
 std::vector<ReaderOutput> readPeerMatrices(Document& document);
 std::vector<ReaderOutput> readNvLinkStatus(Document& document);
+std::vector<ReaderOutput> readSmiTable(Document& document);
 std::vector<ReaderOutput> readQueryText(Document& document);
 std::vector<ReaderOutput> readQueryXml(Document& document);
 std::vector<ReaderOutput> readQueryCsv(Document& document);

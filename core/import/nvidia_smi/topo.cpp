@@ -3,7 +3,7 @@
 #include "import/nvidia_smi/inference.h"
 #include "import/nvidia_smi/matrix_text.h"
 #include "import/nvidia_smi/readers.h"
-#include "model/fact_keys.h"
+#include "model/fabric_facts.h"
 
 #include <fmt/format.h>
 
@@ -76,26 +76,41 @@ StatedTopology::Cell cellBetween(const MatrixText& matrix, std::size_t row, std:
     return {word == "SOC" ? PathClass::Sys : parseEnum<PathClass>(word).value_or(PathClass::Unknown)};
 }
 
+bool lacksNvLinks(const MatrixText::Row& row)
+{
+    return std::ranges::none_of(row.cells, [](std::string_view cell) { return cell.starts_with("NV"); });
+}
+
 /// `topo -mp` is the same matrix without NV#, and so shows what those cells hide.
 const MatrixText* pcieTwinOf(const MatrixText& matrix, const std::vector<MatrixText>& matrices)
 {
-    const auto lacksNvLinks = [](const MatrixText::Row& row) {
-        return std::ranges::none_of(row.cells, [](std::string_view cell) { return cell.starts_with("NV"); });
-    };
     const auto twin = std::ranges::find_if(matrices, [&](const MatrixText& other) {
         return other.labels == matrix.labels && std::ranges::all_of(other.rows, lacksNvLinks);
     });
     return twin == matrices.end() ? nullptr : &*twin;
 }
 
+/// Without NV# in a cell or the legend, only the command tells `topo -m` from `topo -mp`.
+bool wouldShowNvLinks(const Document& document, const MatrixText& matrix)
+{
+    const PastedCommand* command = document.commandAt(matrix.line);
+    if (command && command->has("topo") && trim(document.text(command->end, matrix.line)).empty())
+        return command->has("-m") || command->has("--matrix");
+    return matrix.legendHasNvLinks || !std::ranges::all_of(matrix.rows, lacksNvLinks);
+}
+
 StatedTopology statedBy(const Document& document, const MatrixText& matrix, const MatrixText* pcieTwin,
                         const std::vector<std::size_t>& columns)
 {
     StatedTopology stated{.source = document.sourceAt(matrix.line)};
+    const bool showsNvLinks = !matrix.cutOff && wouldShowNvLinks(document, matrix);
     for (const std::size_t row : columns) {
         const std::vector<int> numa = parseIndexList(matrix.rows[row].numa);
         stated.devices.push_back({deviceOfColumn(document, matrix, row),
                                   numa.size() == 1 ? std::optional(numa.front()) : std::nullopt, numa.size() > 1});
+        stated.numaNodesAreSockets = stated.numaNodesAreSockets || matrix.rows[row].ownNumaNode;
+        if (showsNvLinks && isGpuLabel(matrix.labels[row]))
+            stated.devices.back().node.facts.set(fact::nvlinksShown, true);
         auto& cells = stated.cells.emplace_back();
         for (const std::size_t column : columns) {
             cells.push_back(cellBetween(matrix, row, column));

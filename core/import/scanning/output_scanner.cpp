@@ -37,10 +37,17 @@ std::vector<ReaderOutput> OutputScanner::scan(std::initializer_list<std::string_
     for (std::size_t line = 0; present && line < size;) {
         const std::string_view text = trim(m_document[line]);
         const std::size_t taken = text.empty() || m_document.claimed(line) ? 0 : take(line, text);
-        if (taken > 0)
-            m_document.claim(line, line + taken);
-        else if (m_document.isCommand(line))
+        if (taken > 0) {
+            std::size_t first = line;
+            for (const std::size_t stray : m_strays)
+                m_document.claim(std::exchange(first, stray + 1), stray);
+            m_document.claim(first, line + taken);
+        } else if (m_document.isCommand(line)) {
             commandFollows();
+        } else if (m_document.claimed(line)) {
+            overhear(line, text);
+        }
+        m_strays.clear();
         line += std::max<std::size_t>(taken, 1);
     }
     close();
@@ -61,7 +68,8 @@ void OutputScanner::close()
         return;
     Snapshot& snapshot = m_open->snapshot;
     markSweeps(snapshot.measurements);
-    if (!snapshot.machine.nodes().empty() || !snapshot.measurements.empty() || !snapshot.notices.empty())
+    if (!snapshot.machine.nodes().empty() || !snapshot.measurements.empty() || !snapshot.notices.empty()
+        || !snapshot.machine.facts.entries().empty())
         m_closed.push_back(std::move(*m_open));
     m_open.reset();
     m_statedPairs.clear();
@@ -85,6 +93,17 @@ Node& OutputScanner::gpu(int number, std::optional<GpuVendor> vendor, std::size_
                             .vendor = vendor,
                             .index = number,
                             .source = m_document.sourceAt(line)});
+}
+
+Node& OutputScanner::adapter(std::string_view name, std::size_t line)
+{
+    Machine& machine = reading(line).snapshot.machine;
+    const NodeId id{std::string(name)};
+    if (Node* known = machine.findNode(id))
+        return *known;
+    if (machine.nodes().size() >= importedDeviceLimit)
+        m_document.fail(line, fmt::format("more than {} adapters", importedDeviceLimit));
+    return machine.addNode({.id = id, .kind = NodeKind::Hca, .source = m_document.sourceAt(line)});
 }
 
 NodeId OutputScanner::numaNode(int number, std::size_t line)
@@ -112,6 +131,34 @@ void OutputScanner::statePeerAccess(const NodeId& from, const NodeId& to, bool a
         machine.pairs.push_back({.a = from, .b = to, .peerAccess = access, .source = m_document.sourceAt(line)});
 }
 
+void OutputScanner::accept(const TextMatrix& matrix)
+{
+    m_strays.insert(m_strays.end(), matrix.strays.begin(), matrix.strays.end());
+    for (const std::size_t line : matrix.badRows)
+        noteBadRow(line);
+    if (!matrix.problem.empty())
+        note(NoticeKind::Skipped, matrix.problem, matrix.problemLine);
+}
+
+void OutputScanner::noteBadRow(std::size_t line)
+{
+    constexpr std::size_t longestQuote = 120;
+    const std::vector<std::string_view> words = splitWords(m_document[line].substr(0, 2 * longestQuote));
+    if (m_document.endsWithin(line) || trim(m_document.text(line + 1, line + 4)).empty()
+        || m_document.isCommand(line + 1)) {
+        // Only figures can be what a cut left of a row.
+        const auto isFigure = [](std::string_view word) { return !isFailedReading(word) || parseFigure(word); };
+        if (m_document.endsWithin(line) || std::ranges::all_of(words, isFigure)) {
+            note(NoticeKind::Skipped, "A row is cut off, so it was left out.", line);
+            return;
+        }
+    }
+    note(NoticeKind::Unread,
+         fmt::format("This row could not be read: \"{}\"",
+                     join({words.begin(), words.end()}, " ").substr(0, longestQuote)),
+         line);
+}
+
 void OutputScanner::note(NoticeKind kind, const std::string& text, std::size_t line)
 {
     constexpr std::size_t mostNotices = 32;
@@ -136,6 +183,14 @@ std::optional<double> parseReading(std::string_view word)
 {
     const std::optional<double> figure = parseFigure(word);
     return figure && *figure > 1e-9 && *figure < 1e12 ? figure : std::nullopt;
+}
+
+bool isFailedReading(std::string_view word)
+{
+    if (const std::optional<double> figure = parseFigure(word))
+        return *figure <= 0;
+    const std::string bare = toLower(word.substr(std::min(word.find_first_not_of("-[("), word.size())));
+    return bare == "inf" || bare == "nan" || startsWithAny(bare, {"nan(", "err", "fail", "timeout"});
 }
 
 std::optional<int> numberAfter(std::string_view text, std::string_view marker)

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace lanemap {
 namespace {
@@ -52,35 +53,38 @@ std::optional<TextMatrix> readTextMatrix(const Document& document, std::size_t f
     TextMatrix matrix{.columns = readHeadings(document, heading, format), .end = heading + 1};
     if (matrix.columns.empty() || document.claimed(heading))
         return std::nullopt;
-    const auto complain = [&](std::size_t line, std::string problem) {
-        if (matrix.problem.empty()) {
-            matrix.problem = std::move(problem);
-            matrix.problemLine = line;
-        }
+    const auto labelAt = [&](std::size_t line) -> std::optional<int> {
+        const std::vector<std::string_view> words = tableWords(document[line]);
+        const std::optional<int> label = words.empty() ? std::nullopt : format.label(words.front());
+        return label && (!format.square || std::ranges::binary_search(matrix.columns, *label)) ? label : std::nullopt;
+    };
+    std::optional<int> lastLabel;
+    const auto resumesAt = [&](std::size_t line) {
+        return labelAt(line) > lastLabel && tableWords(document[line]).size() == matrix.columns.size() + 1;
     };
 
     const std::size_t wanted = format.square ? matrix.columns.size() : 1;
     for (std::size_t seen = 0; seen < wanted; ++seen) {
-        const std::size_t line = nextLineWithText(document, matrix.end);
-        std::vector<std::string_view> words = tableWords(document[line]);
-        const std::optional<int> label = words.empty() ? std::nullopt : format.label(words.front());
-        if (!label || (format.square && !std::ranges::binary_search(matrix.columns, *label))) {
-            complain(matrix.end - 1, fmt::format("The matrix stops after {} of {}.", seen, countOf(wanted, "row")));
+        std::size_t line = nextLineWithText(document, matrix.end);
+        // A message on the same terminal can land between two rows. The heading of another matrix is no message.
+        if (const std::size_t next = nextLineWithText(document, line + 1); !labelAt(line) && resumesAt(next)
+            && !document.isCommand(line) && readHeadings(document, line, format).empty())
+            matrix.strays.push_back(std::exchange(line, next));
+        lastLabel = labelAt(line);
+        if (!lastLabel) {
+            matrix.problem = fmt::format("The matrix stops after {} of {}.", seen, countOf(wanted, "row"));
+            matrix.problemLine = matrix.end - 1;
             break;
         }
         matrix.end = line + 1;
+        std::vector<std::string_view> words = tableWords(document[line]);
         words.erase(words.begin());
         const bool cut = format.decimals > 0 ? figureIsCut(document, line, format.decimals)
                                              : document.endsWithin(line) && seen + 1 < wanted;
-        if (words.size() != matrix.columns.size()) {
-            complain(line,
-                     fmt::format("A row has {} under {}, so it was left out.", countOf(words.size(), "cell"),
-                                 countOf(matrix.columns.size(), "heading")));
-        } else if (cut) {
-            complain(line, "The text stops within a row, so that row was left out.");
-        } else {
-            matrix.rows.push_back({*label, line, std::move(words)});
-        }
+        if (cut || words.size() != matrix.columns.size())
+            matrix.badRows.push_back(line);
+        else
+            matrix.rows.push_back({*lastLabel, line, std::move(words)});
     }
     return matrix;
 }

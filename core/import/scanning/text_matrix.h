@@ -20,6 +20,8 @@ struct TextMatrix {
     std::size_t end = 0; ///< the line after its last
     std::string problem; ///< why rows are missing, if any are
     std::size_t problemLine = 0;
+    std::vector<std::size_t> badRows; ///< lines that start as rows do, and were left out
+    std::vector<std::size_t> strays;  ///< other programs' lines between its rows
 
     void forEachCell(const std::function<void(const Row& row, int column, std::string_view cell)>& visit) const;
 };
@@ -32,7 +34,7 @@ struct MatrixFormat {
 };
 
 /// The matrix whose headings stand on the first line with text from `from` on. The headings may follow one word for
-/// the corner, and blank lines may part the rows. Throws Error if it is too large.
+/// the corner, and blank or stray lines may part the rows. Throws Error if it is too large.
 std::optional<TextMatrix> readTextMatrix(const Document& document, std::size_t from, const MatrixFormat& format);
 
 } // namespace lanemap
