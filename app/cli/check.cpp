@@ -25,6 +25,9 @@ public:
         arguments.option(
             "--soak", "TIME", [this](const std::string& text) { m_soak = parseDuration(text); },
             "Then keep the links busy for this long, as in 5m, and watch their error counters");
+        arguments.flag("--strict", m_strict,
+                       "For acceptance: as --full, but rates must reach 90% and every link be proven");
+        arguments.exclusive("--passive", "--strict");
         arguments.exclusive("--passive", "--full");
         arguments.exclusive("--passive", "--soak");
         m_output.declareFormat(arguments, {"text", "json", "line", "prometheus"});
@@ -36,15 +39,20 @@ public:
 
     int run() override
     {
+        m_output.spare(m_machine.sources());
+        if (!m_passive)
+            m_machine.expectTests();
+        if (m_strict)
+            m_machine.demandProof();
         const auto workbench = m_machine.open();
         if (const auto reason = workbench->whyNotMeasurable(); reason && m_soak)
             throw Error("--soak: " + *reason);
         const std::stop_token stop = m_machine.stop();
         measureWithProgress(
             [&](const WorkObserver& observer) {
-                workbench->check(m_passive    ? CheckDepth::Passive
-                                     : m_full ? CheckDepth::Full
-                                              : CheckDepth::Quick,
+                workbench->check(m_passive                ? CheckDepth::Passive
+                                     : m_full || m_strict ? CheckDepth::Full
+                                                          : CheckDepth::Quick,
                                  observer, stop);
                 if (m_soak && !stop.stop_requested())
                     workbench->soak(*m_soak, observer, stop);
@@ -59,6 +67,7 @@ private:
     OutputFlags m_output;
     bool m_passive = false;
     bool m_full = false;
+    bool m_strict = false;
     std::optional<Seconds> m_soak;
 };
 

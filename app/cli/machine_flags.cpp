@@ -61,7 +61,8 @@ void MachineFlags::declarePolicy(Arguments& arguments)
     };
     arguments.group("Judging");
     arguments.option("--config", "FILE", config, "Thresholds, expected devices and accepted findings");
-    arguments.option("--expect", "gpus=N,hcas=N", expect, "Fewer devices than this is a fault");
+    arguments.option("--expect", "gpus=N,hcas=N", expect,
+                     "Fewer devices than this is a fault; ports=8x400 counts active ports");
     arguments.option("--baseline", "FILE", baseline, "Also judge against this known good snapshot");
     arguments.flag("--assume-bare-metal", m_assumeBareMetal, "Judge a virtual machine's links as real");
 }
@@ -91,6 +92,12 @@ void MachineFlags::declareMeasuring(Arguments& arguments)
     arguments.number("--gid-index", 0, 255, m_options.run.rdma.gidIndex, "RDMA: this GID instead of the best one");
     arguments.number("--mtu", 256, 4096, m_options.run.rdma.mtu, "RDMA: this MTU instead of the ports' own");
     arguments.number("--queue-pairs", 1, 64, m_options.run.rdma.queuePairs, "RDMA: how many queue pairs carry a test");
+    arguments.number("--pkey", 0, 65535, m_options.run.rdma.partitionIndex,
+                     "RDMA: this index of the ports' P_Key tables, instead of a partition that both share");
+    arguments.number("--tclass", 0, 255, m_options.run.rdma.trafficClass,
+                     "RDMA: this traffic class, instead of NCCL_IB_TC or 0");
+    arguments.number("--sl", 0, 15, m_options.run.rdma.serviceLevel,
+                     "RDMA: this service level, instead of NCCL_IB_SL or 0");
 }
 
 void MachineFlags::declareRemote(Arguments& arguments)
@@ -106,9 +113,17 @@ void MachineFlags::declareRemote(Arguments& arguments)
     arguments.option(
         "--srun-option", "FLAG", [this](const std::string& flag) { m_options.srunArguments.push_back(flag); },
         "Passed to srun, as in --srun-option=--gres=gpu:8");
+    arguments.option(
+        "--kubectl-option", "FLAG", [this](const std::string& flag) { m_options.kubectlArguments.push_back(flag); },
+        "Passed to kubectl, as in --kubectl-option=--context=prod");
     arguments.option("--remote-program", "PATH", m_options.remoteProgram, "Where lanemap is on the other host");
     arguments.flag("--install-remote", m_options.installRemote,
                    "Copy the portable build into ~/.cache on the ssh host first");
+}
+
+void MachineFlags::demandProof()
+{
+    m_policyChanges.emplace_back([](Policy& policy) { policy.strict = true; });
 }
 
 OpenOptions MachineFlags::options() const
@@ -135,9 +150,8 @@ std::stop_token MachineFlags::stop()
 
 std::unique_ptr<Workbench> MachineFlags::open(const std::vector<std::string>& sources)
 {
-    // While standard input is being typed, Ctrl+C has to end the program.
-    if (std::ranges::find(sources, "-") == sources.end())
-        catchInterrupts();
+    // Reading files leaves nothing to clean up, so until a machine is started a signal just ends the program.
+    m_options.beforeStarting = catchInterrupts;
     std::unique_ptr<Workbench> workbench;
     try {
         workbench = std::make_unique<Workbench>(sources, options(), stop());
@@ -157,7 +171,6 @@ std::unique_ptr<Workbench> MachineFlags::open(const std::vector<std::string>& so
             throw Error("the deadline passed before the machine had been discovered");
         throw;
     }
-    catchInterrupts();
     return workbench;
 }
 

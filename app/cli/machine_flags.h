@@ -20,6 +20,10 @@ public:
     void declareMeasuring(Arguments& arguments);
     void declareRemote(Arguments& arguments);
 
+    /// Tests will follow at once, so the GPUs' library may start during discovery.
+    void expectTests() { m_options.run.imminent = true; }
+    void demandProof();
+
     /// Opens the declared sources, and plants the faults of --degrade.
     std::unique_ptr<Workbench> open();
     std::unique_ptr<Workbench> open(const std::vector<std::string>& sources);

@@ -50,6 +50,25 @@ void requireWritable(const std::filesystem::path& file)
         throw Error(fmt::format("cannot write {}: {}", file.string(), errnoText(error)));
 }
 
+void refuseToReplace(const std::vector<std::string>& sources, const std::filesystem::path& file, bool bySnapshot)
+{
+    for (const std::string& source : sources) {
+        std::error_code unknown;
+        if (!std::filesystem::is_regular_file(file, unknown) || !std::filesystem::equivalent(source, file, unknown))
+            continue;
+        if (!bySnapshot || !looksLikeSnapshot(tryReadFile(file).value_or("")))
+            throw Error(fmt::format("-o would replace the source {} by something else; choose another name", source));
+    }
+}
+
+void OutputFlags::spare(const std::vector<std::string>& sources) const
+{
+    const bool plain = extensionOf(m_file) == "txt";
+    const bool bySnapshot = isExportable(m_file) && !plain ? extensionOf(m_file) == "json"
+                                                           : (m_format.empty() && !plain) || m_format == "json";
+    refuseToReplace(sources, m_file, bySnapshot);
+}
+
 void OutputFlags::declareFormat(Arguments& arguments, const std::vector<std::string>& formats)
 {
     arguments.group("Output");

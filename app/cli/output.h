@@ -13,6 +13,9 @@ std::string extensionOf(const std::filesystem::path& file);
 /// Throws Error now for a file that could not be written later, when measurements would be lost.
 void requireWritable(const std::filesystem::path& file);
 
+/// Throws Error if writing the file would replace one of the sources, unless a snapshot replaces a snapshot.
+void refuseToReplace(const std::vector<std::string>& sources, const std::filesystem::path& file, bool bySnapshot);
+
 /// What a picture or a table shows.
 struct View {
     std::string plot; ///< empty for the diagram
@@ -34,6 +37,9 @@ public:
     void declareFormat(Arguments& arguments, const std::vector<std::string>& formats);
     /// Adds -o and --anonymize.
     void declareSaving(Arguments& arguments);
+
+    /// Throws Error if -o would destroy one of these.
+    void spare(const std::vector<std::string>& sources) const;
 
     std::string format() const { return m_format.empty() ? "text" : m_format; }
     TextStyle style() const;

@@ -26,6 +26,7 @@ public:
 
     int run() override
     {
+        m_output.spare(m_machine.sources());
         m_output.emit(m_machine.open()->snapshot(), m_matrix ? matrixText : treeText);
         return 0;
     }

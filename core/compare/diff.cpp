@@ -11,6 +11,9 @@ Diff diffSnapshots(const Snapshot& before, const Snapshot& after)
 {
     const auto sideOf = [](const Machine& machine) { return DiffSide{machine.name, machine.captured, machine.origin}; };
     Diff diff{findChanges(before, after), sideOf(before.machine), sideOf(after.machine)};
+    if (before.cluster || after.cluster)
+        diff.uncompared.emplace_back(
+            "Of several machines only the first was compared; 'lanemap fleet' compares them all.");
     const bool sharesDevice = std::ranges::any_of(diff.matched, [&](const auto& pair) {
         const NodeKind kind = before.machine.node(pair.first).kind;
         return kind == NodeKind::Gpu || kind == NodeKind::Hca;

@@ -2,6 +2,7 @@
 #include "diagnose/baseline_changes.h"
 
 #include "diagnose/phrases.h"
+#include "diagnose/readings.h"
 
 #include <cmath>
 #include <set>
@@ -9,7 +10,9 @@
 namespace lanemap {
 namespace {
 
+/// A halved link gives 0.5, and scatter adds to it.
 constexpr double rateFault = 0.62;
+/// Runs of one machine on different days agree to a tenth.
 constexpr double rateWarning = 0.85;
 /// Over days, some corrected errors are normal.
 constexpr std::uint64_t manyCorrectedErrors = 1000;
@@ -27,6 +30,8 @@ public:
             compareDevices(kind);
         for (const Link& link : m_before.machine.links())
             compareLink(link);
+        for (const Node* gpu : m_before.machine.nodesOf(NodeKind::Gpu))
+            compareFabric(*gpu);
         compareRates();
         for (const auto& [name, version] : m_before.machine.software) {
             const auto now = m_after.machine.software.find(name);
@@ -114,6 +119,8 @@ private:
         if (sameMachine())
             compareText(ChangeKind::DeviceChanged, "serial number", textOf(old, fact::serial),
                         textOf(node, fact::serial));
+        if (node.facts.holds(fact::lost) && !old.facts.holds(fact::lost))
+            add(ChangeKind::DeviceChanged, Severity::Fault, labelOf(node), "working", "lost", {node.id});
         compareErrors(labelOf(node), old.errors, node.errors, {node.id});
         for (const Port& was : old.ports) {
             const auto now = std::ranges::find(node.ports, was.number, &Port::number);
@@ -202,6 +209,42 @@ private:
         compareErrors(subject, old.errors, link->errors, nodes, link->id);
     }
 
+    /// How many of its NVLinks or xGMI links are up; nothing if the snapshot does not say.
+    static std::optional<std::int64_t> linksUp(const Machine& machine, const Node& gpu)
+    {
+        if (const auto active = gpu.facts.get(fact::nvlinksActive))
+            return active;
+        std::int64_t total = 0;
+        for (const Link* link : fabricLinksOf(machine, gpu.id)) {
+            if (!link->count)
+                return std::nullopt;
+            total += *link->count;
+        }
+        const bool classed = std::ranges::any_of(machine.pairs, [&](const PairFacts& pair) {
+            return (pair.a == gpu.id || pair.b == gpu.id) && !pair.pathClass.empty();
+        });
+        return !machine.facts.holds(fact::fabricCutOff) && (total > 0 || classed) ? std::optional(total) : std::nullopt;
+    }
+
+    /// Catches the losses that no one link shows: those known only by count, and a fabric that is gone altogether.
+    void compareFabric(const Node& old)
+    {
+        const Node* gpu = m_after.machine.findNode(later(old.id));
+        const auto isTold = [&](const Change& change) {
+            return change.kind == ChangeKind::Link && change.nodes.size() > 1
+                && std::ranges::count(change.nodes, gpu->id) > 0;
+        };
+        if (!gpu || std::ranges::any_of(m_result.changes, isTold))
+            return;
+        const auto was = linksUp(m_before.machine, old);
+        const auto now = linksUp(m_after.machine, *gpu);
+        if (was && now && was != now) {
+            add(ChangeKind::Link, now < was ? Severity::Fault : Severity::Note,
+                fmt::format("the {} of {}", gpu->vendor == GpuVendor::Amd ? "xGMI links" : "NVLinks", labelOf(*gpu)),
+                fmt::format("{} up", *was), fmt::format("{} up", *now), {gpu->id});
+        }
+    }
+
     /// The same test under the later snapshot's ids; nothing if one of its devices is gone.
     std::optional<TestCase> translated(TestCase test) const
     {
@@ -212,9 +255,9 @@ private:
                 whole = whole && !id.empty();
             }
         };
-        if (test.fromHost.empty())
+        if (endsOf(test).from.isLocal())
             translate(test.from);
-        if (test.toHost.empty())
+        if (endsOf(test).to.isLocal())
             translate(test.to);
         translate(test.driver);
         std::ranges::for_each(test.via, translate);
@@ -224,8 +267,8 @@ private:
 
     static bool isComparable(const Measurement& result)
     {
-        return result.status == Status::Ok && result.rate > Rate() && !result.contended && result.load != Load::Parallel
-            && result.origin != MeasurementOrigin::Predicted;
+        return result.status == Status::Ok && result.rate > Rate() && !wasHindered(result)
+            && result.load != Load::Parallel && result.origin != MeasurementOrigin::Predicted;
     }
 
     void compareRates()

@@ -58,7 +58,7 @@ std::string likeRunKey(const Machine& machine, const Reading& reading)
     const bool overLinks = isHostCopy(test.test) || test.test == TestKind::PeerToPeer || isRdma(test.test);
     if (!overLinks || test.sweep || test.load != Load::Alone || !reading.large || reading.exceeded
         || reading.rate <= Rate() || wasHindered(*reading.measurement) || test.pinned == false
-        || reading.measurement->origin == MeasurementOrigin::Predicted)
+        || test.peerAccess == false || reading.measurement->origin == MeasurementOrigin::Predicted)
         return {};
     if (isHostCopy(test.test)) {
         const bool inward = test.test == TestKind::HostToDevice;

@@ -20,7 +20,8 @@ struct Scope {
     std::vector<Subject> normal;
     std::vector<Subject> readWell;
     std::vector<std::string> left; ///< clauses
-    bool whole = true;             ///< every link of every GPU has carried its rate
+    bool hostUnread = false;
+    bool whole = true; ///< every link of every GPU has carried its rate
 };
 
 /// "A and B are normal"; empty for no subjects.
@@ -107,6 +108,8 @@ void addLinks(Scope& scope, const Coverage& coverage, bool testedOtherwise)
     scope.whole = scope.whole && coverage.role == LinkRole::Adapter;
     if (coverage.tested == 0 && coverage.readWell > 0)
         scope.readWell.push_back(subjectOf(coverage, coverage.readWell));
+    if (coverage.role == LinkRole::Host && coverage.untested == coverage.total())
+        scope.hostUnread = true;
     if (coverage.role == LinkRole::Fabric)
         scope.left.push_back(coverage.tested > 0 ? "the rest of it" : subjectOf(coverage, coverage.total()).words);
     else if (coverage.tested > 0)
@@ -155,13 +158,15 @@ std::string scopeOfAllClear(const Snapshot& snapshot, const Inquiry& inquiry)
     }
     if (clauses.front().empty())
         clauses = {measured                       ? "no link is to blame"
-                       : inquiry.judgedStates > 0 ? "what could be read is as designed"
+                       : inquiry.judgedStates > 0 ? "no fault shows in the states that were read"
                                                   : "no link could be read"};
     clauses.insert(clauses.end(), inquiry.caveats.begin(), inquiry.caveats.end());
     if (!unjudged.empty())
         clauses.push_back(clauseOf(unjudged, "could not be judged", "could not be judged"));
     if (!measured)
-        clauses.emplace_back("nothing was measured");
+        clauses.emplace_back(scope.hostUnread && inquiry.judgedStates > 0
+                                 ? "no host link was read, and nothing was measured"
+                                 : "nothing was measured");
     else if (!scope.left.empty())
         clauses.push_back("no traffic has tested " + joinProse(scope.left, "or"));
     const bool earned

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "diagnose/verdict.h"
 
+#include "diagnose/phrases.h"
+#include "measure/plan.h"
+#include "model/fact_keys.h"
 #include "model/standing.h"
 
 #include <fmt/format.h>
@@ -39,6 +42,40 @@ std::string headlineOfAlarm(const Snapshot& snapshot, const Inquiry& inquiry)
                         : gravest.summary;
 }
 
+/// For acceptance, a link that could have been proven and was not is a reason to fail.
+void demandProof(Snapshot& snapshot, Inquiry& inquiry)
+{
+    std::vector<std::string> unproven;
+    std::vector<NodeId> devices;
+    for (const LinkId& id : testableLinks(inquiry.machine)) {
+        const Standing standing = standingOf(snapshot, id);
+        if (wasTested(standing) || isBlamed(standing))
+            continue;
+        const Link& link = inquiry.machine.link(id);
+        unproven.push_back(asSentence(fmt::format("{}: {}", linkInWords(inquiry, link), standingTitle(standing))));
+        devices.push_back(isGpuInterconnect(link.kind) && inquiry.machine.node(link.a).kind == NodeKind::Gpu ? link.a
+                                                                                                             : link.b);
+    }
+    // A GPU whose links are not in the graph has no link to name.
+    for (const Coverage& coverage : coverageOf(snapshot)) {
+        for (const NodeId& id : coverage.role == LinkRole::Host ? coverage.left : std::vector<NodeId>()) {
+            if (std::ranges::count(devices, id) > 0 || inquiry.machine.node(id).facts.holds(fact::hidden))
+                continue;
+            unproven.push_back(fmt::format("{}'s way to the host was not proven.", inquiry.name(id)));
+            devices.push_back(id);
+        }
+    }
+    if (unproven.empty())
+        return;
+    Finding finding{.rule = spellingOf(Rule::Unproven),
+                    .summary = fmt::format("The strict check fails: {} could have been proven, and {} not ({}).",
+                                           countOf(unproven.size(), "link"), byNumber(unproven, "was", "were"),
+                                           inquiry.names(devices)),
+                    .evidence = std::move(unproven)};
+    inquiry.doubt(finding.summary);
+    snapshot.findings.push_back(std::move(finding));
+}
+
 } // namespace
 
 void settleStandings(Snapshot& snapshot, Inquiry& inquiry)
@@ -72,6 +109,8 @@ void settleStandings(Snapshot& snapshot, Inquiry& inquiry)
 
 void conclude(Snapshot& snapshot, Inquiry& inquiry)
 {
+    if (snapshot.policy.strict)
+        demandProof(snapshot, inquiry);
     const bool alarmed = !snapshot.findings.empty() && isAlarm(snapshot.findings.front());
     const auto accepted = static_cast<std::size_t>(std::ranges::count(snapshot.findings, true, &Finding::accepted));
     if (inquiry.judgedRates + inquiry.judgedStates + accepted == 0

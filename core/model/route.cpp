@@ -132,6 +132,18 @@ Route hostCopyRoute(const Machine& machine, const NodeId& from, const NodeId& to
     return joinClimbs(machine, from, climbToMemory(machine, from), to, climbToMemory(machine, to));
 }
 
+/// A superchip's GPU reaches an adapter over C2C, unless the two share a switch.
+Route adapterRoute(const Machine& machine, const NodeId& from, const NodeId& to)
+{
+    const auto overC2c = [&](const NodeId& id) {
+        return isKind(machine, id, NodeKind::Gpu)
+            && std::ranges::count(machine.linksOf(id), LinkKind::C2c, &Link::kind) > 0;
+    };
+    return (overC2c(from) || overC2c(to)) && pcieClass(machine, from, to) > PathClass::Pxb
+        ? hostCopyRoute(machine, from, to)
+        : pcieRoute(machine, from, to);
+}
+
 Route rdmaRoute(const Machine& machine, const TestCase& test)
 {
     if (test.via.empty())
@@ -139,9 +151,9 @@ Route rdmaRoute(const Machine& machine, const TestCase& test)
     Route route;
     const auto [from, to] = endsOf(test);
     if (from.isLocal())
-        route.append(pcieRoute(machine, from.node, from.hca));
+        route.append(adapterRoute(machine, from.node, from.hca));
     if (to.isLocal())
-        route.append(pcieRoute(machine, to.hca, to.node));
+        route.append(adapterRoute(machine, to.hca, to.node));
     return route;
 }
 
@@ -220,7 +232,7 @@ Route routeBetween(const Machine& machine, const NodeId& from, const NodeId& to)
     if (from == to)
         return {.complete = !from.empty()};
     if (isKind(machine, from, NodeKind::Hca) || isKind(machine, to, NodeKind::Hca))
-        return pcieRoute(machine, from, to);
+        return adapterRoute(machine, from, to);
     if (!isKind(machine, from, NodeKind::Gpu) || !isKind(machine, to, NodeKind::Gpu))
         return hostCopyRoute(machine, from, to);
 

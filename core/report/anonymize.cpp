@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "report/anonymize.h"
 
+#include "model/cluster.h"
 #include "model/fact_keys.h"
 #include "model/json_codec.h"
 
@@ -32,6 +33,29 @@ bool looksLikeAddress(std::string_view word)
     return ipv4 || hexRun || (contains(word, "::") && word.size() > 4);
 }
 
+/// The length of what names a user or a host at the start of the text, whose first word is given; 0 if nothing does.
+/// It knows "me@node7", "node7.example.org", NCCL's "node7<4711>" and "node7:4711:4712", and "/home/me".
+std::size_t lengthOfName(std::string_view text, std::string_view word)
+{
+    const auto endOfWord
+        = [&](std::size_t from) { return std::min(text.find_first_of(" \n,;:()[]<>='\"/", from), text.size()); };
+    const std::string_view rest = text.substr(word.size());
+    if (text.starts_with("/home/"))
+        return endOfWord(6);
+    if (word.empty() || std::isalpha(static_cast<unsigned char>(word.front())) == 0)
+        return 0;
+    if (rest.starts_with('@'))
+        return endOfWord(word.size());
+    const auto labels = split(word, '.');
+    const auto fields = split(word, ':');
+    const bool qualified = labels.size() > 2 && fields.size() == 1 && labels.back().size() > 1
+        && labels.front() != "pcie"
+        && std::ranges::all_of(labels.back(), [](char letter) { return letter >= 'a' && letter <= 'z'; });
+    const bool withPort = rest.starts_with('<') && parseUnsigned(rest.substr(1, rest.find('>') - 1));
+    const bool withThread = fields.size() == 3 && parseUnsigned(fields[1]) && parseUnsigned(fields[2]);
+    return qualified || withPort || withThread ? word.size() : 0;
+}
+
 /// Learns the secrets from their own fields, and then removes them wherever they stand.
 class Scrubber {
 public:
@@ -40,6 +64,8 @@ public:
         Machine& machine = snapshot.machine;
         if (machine.origin != MachineOrigin::Simulated)
             replaceHost(machine.name);
+        for (const Notice& notice : snapshot.notices)
+            learnQuoted(notice);
         takeFrom(machine.facts);
         for (const Node& listed : machine.nodes()) {
             Node& node = *machine.findNode(listed.id);
@@ -68,10 +94,12 @@ public:
     void scrub(Json& json, std::string_view key = {}) const
     {
         // The graph's own names must survive a host that is called gpu1, and so must versions that look like addresses.
-        constexpr std::array kept{"id",     "a",      "b",        "from",     "to",       "via",     "participants",
-                                  "driver", "numa",   "affects",  "suspects", "nodes",    "kind",    "test",
-                                  "engine", "status", "origin",   "rule",     "severity", "verdict", "format",
-                                  "pci",    "place",  "firmware", "model",    "devices",  "vendor"};
+        constexpr std::array kept{"id",           "a",       "b",          "from",     "to",          "via",
+                                  "participants", "driver",  "numa",       "affects",  "suspects",    "nodes",
+                                  "kind",         "test",    "engine",     "status",   "origin",      "rule",
+                                  "severity",     "verdict", "format",     "pci",      "place",       "firmware",
+                                  "model",        "devices", "vendor",     "standing", "measurement", "blamed_by",
+                                  "node",         "message", "device_kind"};
         if (json.is_string() && std::ranges::count(kept, key) == 0) {
             json = scrubbed(json.get<std::string>(), key != "software");
         } else if (json.is_structured()) {
@@ -94,7 +122,18 @@ private:
         const std::string alias = m_hosts.try_emplace(name, fmt::format("host{}", m_hosts.size() + 1)).first->second;
         learn(name, alias);
         learn(name.substr(0, name.find('.')), alias);
-        name = alias;
+        // Longer names are replaced with all other text, and only once, as an alias may be another host's real name.
+        if (name.size() == 1)
+            name = alias;
+    }
+
+    /// A line that no reader understood may hold anything.
+    void learnQuoted(const Notice& notice)
+    {
+        const std::size_t first = notice.text.find('"');
+        const std::size_t last = notice.text.rfind('"');
+        if ((notice.kind == NoticeKind::Skipped || notice.kind == NoticeKind::Unread) && first < last)
+            learn(notice.text.substr(first, last - first + 1), "[a quoted line]");
     }
 
     void takeFrom(Facts& facts)
@@ -124,6 +163,9 @@ private:
             if (const auto secret = std::ranges::find_if(m_secrets, startsText); secret != m_secrets.end()) {
                 result += secret->second;
                 length = secret->first.size();
+            } else if (const std::size_t named = addresses ? lengthOfName(text, word) : 0; named > 0) {
+                result += "[removed]";
+                length = named;
             } else if (addresses && looksLikeAddress(word)) {
                 result += "[removed]";
                 length = word.size();
@@ -157,8 +199,13 @@ private:
 void anonymize(Snapshot& snapshot)
 {
     Scrubber scrubber;
-    Snapshot copy = snapshot;
-    scrubber.takeFrom(copy);
+    std::vector<Snapshot> machines = machinesOf(snapshot);
+    for (Snapshot& machine : machines) {
+        scrubber.takeFrom(machine);
+        if (&machine != &machines.front())
+            machine.policy.baseline.reset();
+    }
+    Snapshot copy = clusterOf(std::move(machines));
     if (copy.policy.baseline) {
         Snapshot baseline = *copy.policy.baseline;
         scrubber.takeFrom(baseline);
@@ -169,6 +216,8 @@ void anonymize(Snapshot& snapshot)
     scrubber.learnFiles(toJson(snapshot));
     scrubber.scrub(json);
     snapshot = fromJson<Snapshot>(json);
+    snapshot.judgements = std::move(copy.judgements);
+    snapshot.hostTested = std::move(copy.hostTested);
 }
 
 } // namespace lanemap

@@ -6,6 +6,7 @@
 #include "measure/rdma/two_nodes.h"
 #include "model/fact_keys.h"
 #include "model/route.h"
+#include "model/stop.h"
 #include "probe/peer_link.h"
 #include "simulate/examples.h"
 #include "workflow/site_config.h"
@@ -64,6 +65,30 @@ void foldIntoEarlier(const Snapshot& snapshot, Measurement& result)
     if (earlier->status != Status::Ok && earlier->status != Status::Skipped)
         result = *earlier;
     result.errorGrowth = std::move(growth);
+}
+
+/// One file among several that cannot be read must not hide a fault in the others, so it becomes a notice.
+/// A name that is no file at all is a slip of the hand, and is still an error, as it is when none can be read.
+std::vector<Snapshot> readFiles(const std::vector<std::string>& files, std::vector<Notice>& unread,
+                                const std::stop_token& stop)
+{
+    std::vector<Snapshot> recorded;
+    for (const std::string& file : files) {
+        try {
+            recorded.push_back(readRecordedSource(file));
+        } catch (const Error& error) {
+            throwIfStopped(stop);
+            if (std::error_code unknown; file != "-" && !std::filesystem::exists(file, unknown))
+                throw;
+            const std::string_view cause = error.what();
+            if (recorded.empty() && &file == &files.back())
+                throw Error(unread.empty() ? std::string(cause) : fmt::format("{}; {}", unread.front().text, cause));
+            unread.push_back(
+                {NoticeKind::Unread, std::string(cause.substr(0, cause.find(". "))), {"", printable(file)}, {}});
+        }
+        throwIfStopped(stop);
+    }
+    return recorded;
 }
 
 } // namespace
@@ -219,25 +244,26 @@ Workbench::Workbench(const std::vector<std::string>& sources, OpenOptions option
     State& state = *m_state;
     state.options = std::move(options);
     std::vector<std::string> measurable;
-    std::vector<Snapshot> recorded;
+    std::vector<std::string> files;
+    for (const std::string& source : sources.empty() ? std::vector<std::string>{"local"} : sources)
+        (isMeasurableSource(source) ? measurable : files).push_back(source);
     // Files come first, so that a wrong name is reported before anything is started.
-    for (const std::string& source : sources.empty() ? std::vector<std::string>{"local"} : sources) {
-        if (isMeasurableSource(source))
-            measurable.push_back(source);
-        else
-            recorded.push_back(readRecordedSource(source));
-    }
+    std::vector<Notice> unread;
+    std::vector<Snapshot> recorded = readFiles(files, unread, stop);
     if (measurable.size() > 1)
         throw Error(fmt::format("{} are different machines: use 'lanemap fleet' or 'lanemap diff'",
                                 printable(joinProse(measurable))));
 
-    auto next = recorded.begin();
-    if (measurable.empty())
-        state.snapshot = std::move(*next++);
-    else
+    if (!measurable.empty()) {
+        if (state.options.beforeStarting)
+            state.options.beforeStarting();
         state.openMeasurable(measurable.front(), stop);
-    for (; next != recorded.end(); ++next)
+        recorded.insert(recorded.begin(), std::move(state.snapshot));
+    }
+    state.snapshot = std::move(recorded.front());
+    for (auto next = recorded.begin() + 1; next != recorded.end(); ++next)
         mergeInto(state.snapshot, std::move(*next));
+    std::ranges::move(unread, std::back_inserter(state.snapshot.notices));
     state.settle();
 }
 
@@ -288,6 +314,45 @@ void Workbench::degrade(const LinkId& link, std::string_view how)
     degradeLink(*state.simulation, link, how);
     state.snapshot.machine = state.simulation->snapshot.machine;
     state.snapshot.measurements.clear();
+    state.judge();
+}
+
+std::vector<LinkId> Workbench::degradedLinks() const
+{
+    std::vector<LinkId> links;
+    const std::optional<Simulation>& simulation = m_state->simulation;
+    if (!simulation || !simulation->intact)
+        return links;
+    for (const Link& link : simulation->intact->links()) {
+        const Link* now = simulation->snapshot.machine.findLink(link.id);
+        if (!now || *now != link || simulation->linkHealth.contains(link.id))
+            links.push_back(link.id);
+    }
+    return links;
+}
+
+void Workbench::repair(const LinkId& link)
+{
+    State& state = *m_state;
+    if (std::ranges::count(degradedLinks(), link) == 0)
+        throw Error(fmt::format("{} has no planted fault", printable(link.text())));
+    Simulation& simulation = *state.simulation;
+    const Link& intact = simulation.intact->link(link);
+    simulation.snapshot.machine.ensureLink(intact.kind, intact.a, intact.b) = intact;
+    simulation.linkHealth.erase(link);
+    state.snapshot.machine = simulation.snapshot.machine;
+    state.snapshot.measurements.clear();
+    state.judge();
+}
+
+void Workbench::restore(Snapshot earlier)
+{
+    State& state = *m_state;
+    for (Measurement& result : state.snapshot.measurements) {
+        if (state.runner() && result.origin != MeasurementOrigin::Imported && result.source.file.empty())
+            earlier.record(std::move(result));
+    }
+    state.snapshot = std::move(earlier);
     state.judge();
 }
 

@@ -20,6 +20,8 @@ struct OpenOptions : LaunchOptions {
     Seconds simulationPace{};   ///< how long each batch of an example's tests takes
     /// Applied to the policy that a saved snapshot brings, or to the site's.
     std::function<void(Policy&)> adjustPolicy;
+    /// Called once the files have been read, before anything is started that would need to be cleaned up.
+    std::function<void()> beforeStarting;
 };
 
 /// Called on the thread that does the work. Any may be empty.
@@ -51,6 +53,11 @@ public:
     void setPolicy(Policy policy);
     /// Plants a fault in an example, as degradeLink() does, and forgets the measurements made before it.
     void degrade(const LinkId& link, std::string_view how);
+    std::vector<LinkId> degradedLinks() const;
+    /// Takes the fault out of an example's link, and forgets the measurements made before.
+    void repair(const LinkId& link);
+    /// Takes back what has been added since the snapshot was as `earlier`. Results measured since then stay.
+    void restore(Snapshot earlier);
 
     /// Measures, where the machine can be measured, then takes the tests that would tell suspects apart.
     void check(CheckDepth depth, const WorkObserver& observer = {}, std::stop_token stop = {});

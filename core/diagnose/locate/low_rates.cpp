@@ -108,6 +108,10 @@ void reportConditions(Inquiry& inquiry, const PathSurvey& survey, const std::vec
         reportPaths(inquiry, Rule::DoubtfulRate, Severity::Note, clause, paths).next
             = {"This settles it:", commandStep(condition.command)};
         inquiry.caveats.push_back(clause);
+        if (std::ranges::none_of(survey.paths, [](const Path& path) {
+                return path.reading->expected && shareOfExpected(path) >= healthyShare;
+            }))
+            inquiry.doubt(asSentence(fmt::format("no link can be cleared or blamed: {}", clause)));
     }
 }
 
@@ -192,6 +196,55 @@ void doubtLowRates(Inquiry& inquiry, const PathSurvey& survey)
                     toString(std::ranges::max(survey.paths, {}, &Path::rate).rate())));
 }
 
+/// What is known to give this rate when healthy: a full-width slot, or a board's whole fabric. Empty if nothing is.
+std::string healthyHardwareAt(TestFamily family, Rate rate)
+{
+    constexpr int newestGeneration = 6;
+    constexpr int fullWidth = 16;
+    // Copies reach this much of a fabric's raw rate, from the H100's 82% to the A100's 92%.
+    constexpr double leastOfFabric = 0.78;
+    constexpr double mostOfFabric = 0.95;
+    for (const PcieMode& mode : modesCarrying(rate, newestGeneration)) {
+        if (family == TestFamily::HostCopy && mode.width == fullWidth && mode.generation >= 3)
+            return toString(mode);
+    }
+    for (const DeviceModel* model : catalogue().models()) {
+        if (family != TestFamily::PeerCopy || model->form != GpuForm::Module || !model->fabric
+            || !model->fabric->generation || model->fabric->perPeer != model->fabric->links)
+            continue;
+        const double share = rate / (model->fabric->laneRate * model->fabric->links);
+        if (share >= leastOfFabric && share <= mostOfFabric)
+            return fmt::format("the NVLink of a full {} board", model->name);
+    }
+    return {};
+}
+
+/// Where no model is named, many GPUs that agree on the rate of known, healthy hardware are held against that.
+void recogniseHardware(Inquiry& inquiry, const PathSurvey& survey)
+{
+    constexpr std::size_t fewestAlike = 4;
+    std::map<TestFamily, std::vector<Rate>> byFamily;
+    for (const Path& path : survey.paths) {
+        if (path.reading->expected || path.slow())
+            return;
+        if (!path.test().duplex && path.test().peerAccess != false)
+            byFamily[familyOf(path.test().test)].push_back(path.rate());
+    }
+    std::vector<std::string> matches;
+    for (const auto& [family, rates] : byFamily) {
+        const std::string hardware = healthyHardwareAt(family, upperMedian(rates));
+        if (hardware.empty() || rates.size() < fewestAlike
+            || std::ranges::min(rates) < upperMedian(rates) * healthyShare)
+            return;
+        matches.push_back(fmt::format("{} ({})", hardware, rateRange(rates)));
+    }
+    if (matches.empty())
+        return;
+    inquiry.judgedRates += survey.paths.size();
+    inquiry.reassurance
+        = fmt::format("the rates agree, and are normal for {}, though the hardware is not named.", joinProse(matches));
+}
+
 } // namespace
 
 void reportLowRates(Inquiry& inquiry, const PathSurvey& survey)
@@ -200,6 +253,7 @@ void reportLowRates(Inquiry& inquiry, const PathSurvey& survey)
     reportBusyHost(inquiry, survey);
     reportConditions(inquiry, survey, reportUnknownSlots(inquiry, survey));
     doubtLowRates(inquiry, survey);
+    recogniseHardware(inquiry, survey);
 }
 
 } // namespace lanemap

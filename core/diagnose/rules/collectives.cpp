@@ -82,11 +82,12 @@ void judgeCollective(Inquiry& inquiry, const Reading& best)
             guessNetwork(inquiry, best);
         return;
     }
-    ++inquiry.judgedRates;
     const Rate least = best.expected->low / healthyShare * inquiry.threshold(Threshold::SlowWarning);
     inquiry.judgements[test.id] = {best.expected->typical, false, least};
-    if (best.rate >= best.expected->typical * healthyShare && best.rate >= least)
+    if (best.rate >= best.expected->typical * healthyShare && best.rate >= least) {
+        ++inquiry.judgedRates;
         return noteRingOnly(inquiry, best);
+    }
     if (std::ranges::any_of(test.participants, [&](const NodeId& id) { return inquiry.hasAlarm(id); }))
         return;
     const bool slow = best.rate < least;
@@ -101,10 +102,11 @@ void judgeCollective(Inquiry& inquiry, const Reading& best)
     finding.next = {"One slow link holds the whole ring back. Measure each; if all are well, look at NCCL's settings "
                     "with NCCL_DEBUG=INFO.",
                     commandStep(between ? "lanemap fleet --pairs --hosts HOSTS" : "lanemap check --full")};
+    if (inquiry.clue.empty())
+        inquiry.clue = finding.summary;
     if (!slow)
         appendOnce(inquiry.caveats,
-                   fmt::format("the {} is at {} of its expected rate, which the library's algorithm can explain",
-                               testTitle(test.test), shareInWords(best.rate / best.expected->typical)));
+                   std::string("a collective is under 80% of expected, which the library's algorithm can explain"));
 }
 
 } // namespace

@@ -138,7 +138,7 @@ void unreadComplaints(Inquiry& inquiry)
             continue;
         if (!finding) {
             finding = &inquiry.report(Rule::UnreadComplaint, Severity::Note, asSentence(notice.text));
-            inquiry.doubt("There is no all-clear, because " + notice.text);
+            inquiry.doubt(finding->summary + " So there is no all-clear.");
         } else if (finding->evidence.size() < mostQuoted) {
             finding->evidence.push_back(notice.text);
         }

@@ -208,9 +208,7 @@ void pcieLinks(Inquiry& inquiry)
         if (inquiry.isVirtual() || inquiry.isSeenFaulty(link.id)
             || inquiry.machine.node(link.b).facts.holds(fact::lost))
             continue;
-        // A superchip's PCIe link carries only control traffic.
-        if (const Node& device = inquiry.machine.node(link.b);
-            device.kind == NodeKind::Gpu && formOf(device) == GpuForm::Superchip)
+        if (carriesOnlyControl(inquiry.machine, link))
             continue;
         const auto remark = PcieLinkJudge(inquiry, link).remark();
         if (remark)

@@ -260,6 +260,9 @@ void peerRoutes(Inquiry& inquiry)
             groups.push_back(inquiry.names(gpus));
     }
     const bool unplaced = byRoot.contains(NodeId());
+    // A vendor tool's list of GPUs was not pasted to ask about the tree.
+    if (unplaced && std::ranges::any_of(inquiry.gpus, [](const Node* gpu) { return gpu->index.has_value(); }))
+        return;
     const std::string where = !groups.empty() ? "can work among " + join(groups, ", and among ")
         : unplaced ? "can work among GPUs under one root complex, though this text does not show which those are"
                    : "would cross root complexes for every pair here";
@@ -268,7 +271,9 @@ void peerRoutes(Inquiry& inquiry)
         = inquiry.report(Rule::PeerRoutes, Severity::Note,
                          fmt::format("Peer copies {}; a PCIe switch on the way does no harm{}.", where,
                                      crossing ? ", but between root complexes they can be slow or hang" : ""));
-    finding.next = {"The driver has the last word:", commandStep("nvidia-smi topo -p2p r")};
+    finding.next = {"The driver has the last word:",
+                    commandStep(inquiry.gpus.front()->vendor == GpuVendor::Amd ? "rocm-smi --showtopoaccess"
+                                                                               : "nvidia-smi topo -p2p r")};
     if (inquiry.clue.empty())
         inquiry.clue = finding.summary + " Nothing here says how fast the links run.";
 }

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "model/cluster.h"
+#include "model/standing.h"
 #include "report/results.h"
 #include "report/text/sections.h"
 #include "report/wording.h"
@@ -34,7 +36,7 @@ void writeAlarms(TextPage& page, const Snapshot& snapshot)
     for (const Finding& finding : snapshot.findings) {
         if (!isAlarm(finding))
             continue;
-        const bool isHeadline = written == 0 && snapshot.headline.starts_with(finding.summary);
+        const bool isHeadline = written == 0 && contains(snapshot.headline, finding.summary);
         if (!isHeadline && (written <= mostInFull || page.style().verbose))
             page.gap();
         if (++written <= mostInFull || page.style().verbose)
@@ -63,6 +65,53 @@ void writeNotes(TextPage& page, const Snapshot& snapshot)
             {"  - "},
             {(finding.accepted ? fmt::format("Accepted {}: ", nameOf(finding.severity)) : "") + finding.summary});
     }
+}
+
+/// The other machines of a cluster. The snapshot's own has been told in full.
+void writeOthers(TextPage& page, const Snapshot& snapshot)
+{
+    constexpr std::size_t mostQuiet = 12;
+    if (!snapshot.cluster)
+        return;
+    page.heading("Other machines");
+    auto members = membersOf(snapshot);
+    std::erase(members, &snapshot);
+    std::ranges::stable_partition(members, [](const Snapshot* member) { return member->verdict != Verdict::Ok; });
+    std::size_t quiet = 0;
+    for (const Snapshot* member : members) {
+        if (member->verdict == Verdict::Ok && ++quiet > mostQuiet && !page.style().verbose)
+            continue;
+        page.paragraph({fmt::format("  {} {}: ", printable(member->machine.name), upperCase(nameOf(member->verdict))),
+                        toneOf(member->verdict)},
+                       {member->headline});
+        for (const Finding& finding : member->findings) {
+            if (page.style().verbose)
+                writeFinding(page, finding, &member->machine);
+            else if (isAlarm(finding) && !contains(member->headline, finding.summary))
+                page.paragraph({"    - "}, {finding.summary});
+        }
+    }
+    if (quiet > mostQuiet && !page.style().verbose)
+        page.line({{fmt::format("  and {} more that are OK (--verbose lists them)", quiet - mostQuiet), Tone::Muted}});
+}
+
+void writeCoverage(TextPage& page, const Snapshot& snapshot)
+{
+    std::vector<TextRow> rows;
+    for (const Coverage& coverage : coverageOf(snapshot)) {
+        std::vector<std::string> parts;
+        for (const auto& [count, words] :
+             {std::pair(coverage.blamed, "blamed"), std::pair(coverage.tested, "tested"),
+              std::pair(coverage.readWell, "read well"), std::pair(coverage.untested, "untested")}) {
+            if (count > 0)
+                parts.push_back(fmt::format("{} {}", count, words));
+        }
+        const std::string noun = coverage.role == LinkRole::Fabric ? coverage.noun : capitalised(coverage.noun);
+        rows.push_back({{noun + 's'}, {join(parts, ", ")}});
+    }
+    if (!rows.empty())
+        page.heading("Links");
+    page.table(rows);
 }
 
 void writeUnchecked(TextPage& page, const Snapshot& snapshot)
@@ -126,6 +175,15 @@ void writeNotices(TextPage& page, const Snapshot& snapshot)
             writeStep(page, fmt::format("  {:<8} ", lead), text);
         }
     }
+    LineCount all;
+    for (const LineCount& lines : snapshot.lines) {
+        all.read += lines.read;
+        all.silent += lines.silent;
+        all.unread += lines.unread;
+    }
+    if (!snapshot.lines.empty())
+        page.paragraph({"  Lines    "},
+                       {fmt::format("{} read, {} that say nothing, {} unread", all.read, all.silent, all.unread)});
 }
 
 std::string checkText(const Snapshot& snapshot, const TextStyle& style)
@@ -133,6 +191,7 @@ std::string checkText(const Snapshot& snapshot, const TextStyle& style)
     TextPage page(style);
     writeVerdict(page, snapshot);
     writeAlarms(page, snapshot);
+    writeOthers(page, snapshot);
     writeMachine(page, snapshot.machine);
     writeRateSummary(page, snapshot);
     if (style.verbose) {
@@ -140,6 +199,7 @@ std::string checkText(const Snapshot& snapshot, const TextStyle& style)
             writeHeatmap(page, buildHeatmap(snapshot, key));
         writeSweeps(page, snapshot);
     }
+    writeCoverage(page, snapshot);
     writeNotes(page, snapshot);
     writeUnchecked(page, snapshot);
     writeNotices(page, snapshot);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "hardware/expected_rate.h"
 #include "model/error.h"
+#include "model/standing.h"
 #include "report/results.h"
+#include "report/shown_route.h"
 #include "report/text/sections.h"
 #include "report/wording.h"
 
@@ -28,8 +30,9 @@ const Node& dataEnd(const Machine& machine, const NodeId& id)
     return node;
 }
 
-TextRow hopRow(const Machine& machine, const Hop& hop, const std::optional<Expectation>& expectation)
+TextRow hopRow(const Snapshot& snapshot, const Hop& hop, const std::optional<Expectation>& expectation)
 {
+    const Machine& machine = snapshot.machine;
     const Link& link = *hop.link;
     const bool rootComplex = link.kind == LinkKind::Pcie && machine.node(link.b).kind == NodeKind::HostBridge;
     std::string arithmetic = rootComplex ? "root complex" : linkLabel(link);
@@ -43,13 +46,14 @@ TextRow hopRow(const Machine& machine, const Hop& hop, const std::optional<Expec
     }
     const bool narrowest = expectation && expectation->narrowest == link.id;
     const Tone tone = narrowest ? Tone::Strong : Tone::Plain;
-    return {{fmt::format("{} → {}", displayNames(machine, {hop.from()}), displayNames(machine, {hop.to()})), tone},
-            {arithmetic, tone},
-            {usable, tone, true},
-            {joinPresent({narrowest ? "narrowest" : "", link.inferred ? "inferred" : "",
-                          shortfallText(link).empty() ? "" : "now at " + linkLabel(link)},
-                         ", "),
-             tone}};
+    return {
+        {fmt::format("{} → {}", displayNames(machine, {hop.from()}), displayNames(machine, {hop.to()})), tone},
+        {arithmetic, tone},
+        {usable, tone, true},
+        {joinPresent({standingTitle(standingOf(snapshot, link.id)), narrowest ? "narrowest" : "",
+                      link.inferred ? "inferred" : "", shortfallText(link).empty() ? "" : "now at " + linkLabel(link)},
+                     ", "),
+         tone}};
 }
 
 void writeExpectation(TextPage& page, const TestCase& test, const std::optional<Expectation>& expectation)
@@ -106,11 +110,14 @@ std::string pathText(const Snapshot& snapshot, const TestCase& test, const TextS
                  machine.origin == MachineOrigin::Live ? "" : std::string(nameOf(machine.origin)));
     const Route route = routeOf(machine, test);
     const auto expectation = expectedRate(machine, test);
+    const ShownRoute shown = shownRoute(machine, test);
     std::vector<TextRow> rows;
-    for (const Hop& hop : route.hops)
-        rows.push_back(hopRow(machine, hop, expectation));
+    for (const Hop& hop : shown.assumedAt.empty() ? route.hops : std::vector<Hop>())
+        rows.push_back(hopRow(snapshot, hop, expectation));
     page.table(rows);
-    if (!route.complete)
+    if (!shown.caveat.empty())
+        page.paragraph({"  "}, {shown.caveat});
+    else if (!route.complete)
         page.line({{route.hops.empty() ? "  The route is not known." : "  The rest of the route is not known."}});
     else if (route.hops.empty())
         page.line({{"  The data crosses no link."}});

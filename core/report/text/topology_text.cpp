@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "model/cluster.h"
 #include "model/fact_keys.h"
+#include "model/standing.h"
+#include "report/standings.h"
 #include "report/structure.h"
 #include "report/text/sections.h"
 #include "report/wording.h"
@@ -39,7 +42,10 @@ std::vector<std::string> stateWords(const Node& node)
 class TreeWriter {
 public:
     TreeWriter(const Snapshot& snapshot, bool everything)
-        : m_machine(snapshot.machine), m_alarms(markAlarms(snapshot)), m_shown(nodesOfInterest(m_machine))
+        : m_snapshot(snapshot),
+          m_machine(snapshot.machine),
+          m_alarms(markAlarms(snapshot)),
+          m_shown(nodesOfInterest(m_machine))
     {
         for (const Node& node : m_machine.nodes()) {
             const Link* up = m_machine.uplink(node.id);
@@ -84,12 +90,16 @@ private:
         if (const auto found = m_alarms.nodes.find(node.id); found != m_alarms.nodes.end())
             alarm = found->second;
         TextSpan wire;
+        TextSpan standing;
         if (const Link* up = m_machine.uplink(node.id)) {
             wire.text = joinPresent({toString(up->mode), shortfallText(*up)}, " ");
-            if (const auto found = m_alarms.links.find(up->id); found != m_alarms.links.end()) {
-                wire.text += m_alarms.seen.contains(up->id) ? " (!)" : " (suspect)";
+            if (const auto found = m_alarms.links.find(up->id); found != m_alarms.links.end())
                 wire.tone = toneOf(found->second);
-            }
+            // The CPU's own inner links are shown only when they are blamed.
+            const Standing own = standingOf(m_snapshot, up->id);
+            if (isBlamed(own)
+                || (node.kind != NodeKind::HostBridge && node.kind != NodeKind::Numa && node.kind != NodeKind::Device))
+                standing = {standingTitle(own), isBlamed(own) ? wire.tone : Tone::Muted};
         }
         std::vector<std::string> words = stateWords(node);
         words.insert(words.begin(), shortModel(node.model));
@@ -101,9 +111,11 @@ private:
         return {{twig + displayName(node), tone},
                 {node.pci ? toString(*node.pci) : "", Tone::Muted},
                 wire,
+                standing,
                 {joinPresent(words, ", "), toneOf(alarm)}};
     }
 
+    const Snapshot& m_snapshot;
     const Machine& m_machine;
     AlarmMarks m_alarms;
     std::unordered_set<NodeId> m_shown;
@@ -134,9 +146,24 @@ std::string peersText(const Machine& machine, const Fabric& fabric, const NodeId
     return join(parts, ", ");
 }
 
-void writeFabric(TextPage& page, const Machine& machine, const Fabric& fabric)
+/// "proven", or "1 faulty, 15 proven"
+std::string standingsText(const Snapshot& snapshot, const std::vector<const Link*>& links)
 {
-    page.heading(describeFabric(fabric));
+    std::vector<std::string> parts;
+    for (const Standing standing : standingsByTrust()) {
+        const auto count
+            = std::ranges::count(links, standing, [&](const Link* link) { return standingOf(snapshot, link->id); });
+        if (count > 0)
+            parts.push_back(count == std::ssize(links) ? standingTitle(standing)
+                                                       : fmt::format("{} {}", count, standingTitle(standing)));
+    }
+    return join(parts, ", ");
+}
+
+void writeFabric(TextPage& page, const Snapshot& snapshot, const Fabric& fabric)
+{
+    const Machine& machine = snapshot.machine;
+    page.heading(describeFabric(fabric), standingsText(snapshot, fabric.links));
     const bool alike = std::ranges::all_of(
         fabric.links, [&](const Link* link) { return link->count == fabric.links.front()->count; });
     std::vector<NodeId> gpus;
@@ -161,14 +188,16 @@ void writeFabric(TextPage& page, const Machine& machine, const Fabric& fabric)
                        {fmt::format("{}: {}{}", displayNames(machine, ids), peers, ids.size() > 1 ? " each" : "")});
 }
 
-void writeHostLinks(TextPage& page, const Machine& machine)
+void writeHostLinks(TextPage& page, const Snapshot& snapshot)
 {
+    const Machine& machine = snapshot.machine;
     std::vector<TextRow> rows;
     for (const Link& link : machine.links()) {
         const bool atCpu
             = machine.node(link.a).kind == NodeKind::Package || machine.node(link.b).kind == NodeKind::Package;
         if (atCpu && link.kind != LinkKind::Pcie && link.kind != LinkKind::Memory)
-            rows.push_back({{describeLink(machine, link)}});
+            rows.push_back(
+                {{describeLink(machine, link)}, {standingTitle(standingOf(snapshot, link.id)), Tone::Muted}});
     }
     if (!rows.empty())
         page.heading("CPU links");
@@ -183,23 +212,29 @@ std::string affinityColumns(const Machine& machine, const Node& gpu)
     return fmt::format("\t{}\t{}\t\tN/A", cpus.empty() ? "N/A" : printable(cpus), printable(number));
 }
 
-} // namespace
-
-std::string treeText(const Snapshot& snapshot, const TextStyle& style)
+void writeTree(TextPage& page, const Snapshot& snapshot)
 {
     const Machine& machine = snapshot.machine;
-    TextPage page(style);
     writeMachine(page, machine);
-    const TreeWriter tree(snapshot, style.verbose);
+    const TreeWriter tree(snapshot, page.style().verbose);
     page.gap();
     page.table(tree.rows());
     if (tree.folded() > 0)
         page.line(
             {{fmt::format("  and {} (--verbose lists them)", countOf(tree.folded(), "other device")), Tone::Muted}});
     for (const Fabric& fabric : findFabrics(machine))
-        writeFabric(page, machine, fabric);
-    writeHostLinks(page, machine);
+        writeFabric(page, snapshot, fabric);
+    writeHostLinks(page, snapshot);
     writeNotices(page, snapshot);
+}
+
+} // namespace
+
+std::string treeText(const Snapshot& snapshot, const TextStyle& style)
+{
+    TextPage page(style);
+    for (const Snapshot* member : membersOf(snapshot))
+        writeTree(page, *member);
     return page.text();
 }
 
