@@ -6,7 +6,6 @@
 #include "model/cluster.h"
 #include "model/error.h"
 #include "model/files.h"
-#include "model/stop.h"
 
 #include <algorithm>
 #include <atomic>
@@ -44,8 +43,7 @@ std::vector<NodeSummary> summariseFile(const fs::path& file, bool named, const s
         // Nobody may ever write to a pipe that merely lies in a folder.
         if (std::error_code unknown; !named && fs::is_other(file, unknown))
             throw Error(printable(file.string()) + " is a pipe, socket or device");
-        Snapshot snapshot = importText(readFile(file), file.string());
-        throwIfStopped(stop);
+        Snapshot snapshot = importText(readFile(file), file.string(), stop);
         std::vector<NodeSummary> nodes;
         Policy policy = snapshot.policy;
         for (Snapshot& machine : machinesOf(std::move(snapshot))) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "diagnose/diagnose.h"
 
+#include "diagnose/like_runs.h"
 #include "diagnose/locate/locate.h"
 #include "diagnose/rules/rules.h"
 #include "diagnose/twins/fleet.h"
@@ -83,7 +84,9 @@ void compareTwins(std::vector<Snapshot>& machines)
 {
     std::vector<NodeSummary> summaries;
     std::map<std::string, Snapshot*> byName;
+    LikeCollectives collectives;
     for (Snapshot& machine : machines) {
+        collectives.add(machine);
         summaries.push_back(summarise(machine));
         summaries.back().findings.clear();
         byName[machine.machine.name] = &machine;
@@ -94,6 +97,9 @@ void compareTwins(std::vector<Snapshot>& machines)
         if (!machine.machine.facts.holds(fact::allGpusListed) && !node.allDevicesListed)
             std::erase_if(node.findings,
                           [](const Finding& finding) { return finding.rule == nameOf(Rule::FleetMissingDevice); });
+        const auto uneven = collectives.unevenIn(machine);
+        if (!uneven.empty() && std::ranges::count(machine.findings, nameOf(Rule::UnevenRuns), &Finding::rule) == 0)
+            node.findings.push_back(unevenRunFinding(machine.machine, uneven.front()));
         if (!node.findings.empty())
             diagnoseMachine(machine, node.findings);
     }
@@ -126,8 +132,12 @@ std::string clusterHeadline(const std::vector<Snapshot>& machines, const Snapsho
         return fmt::format("No fault shows on {} {} machines. On {}: {}",
                            machines.size() == 2 ? "either of the" : "any of the", machines.size(), name,
                            worst.headline);
-    return fmt::format("On {} ({} of {} machines): {}", name,
-                       alike == 1 ? "1" : fmt::format("the first of {} out", alike), machines.size(), worst.headline);
+    if (alike == 1)
+        return fmt::format("On {} (1 of {} machines): {}", name, machines.size(), worst.headline);
+    return fmt::format("On {} ({} more of the {} machines {}): {}", name, alike - 1, machines.size(),
+                       worst.verdict == Verdict::Unknown ? "could not be judged"
+                                                         : fmt::format("gave a {}", nameOf(worst.verdict)),
+                       worst.headline);
 }
 
 void diagnoseCluster(Snapshot& snapshot)

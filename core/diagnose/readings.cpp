@@ -23,6 +23,9 @@ bool fillsItsRoute(const Measurement& measurement, const std::optional<Expectati
         return *measurement.bytes >= kibibytes(64);
     if (!expected)
         return *measurement.bytes >= mebibytes(4);
+    // The expectation of a known system allows for the size.
+    if (isCollective(measurement.test) && !expected->loose)
+        return *measurement.bytes >= mebibytes(64);
     const double seconds = static_cast<double>(measurement.bytes->count) / expected->typical.bytesPerSecond();
     return seconds >= (isCollective(measurement.test) ? 500e-6 : 75e-6);
 }

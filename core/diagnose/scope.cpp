@@ -55,7 +55,7 @@ struct FamilyRates {
     bool normal = false;
     bool judged = false;
     bool overFabric = false;
-    TestKind test{};
+    std::set<TestKind> tests;
 };
 
 std::map<TestFamily, FamilyRates> ratesByFamily(const Inquiry& inquiry)
@@ -63,7 +63,8 @@ std::map<TestFamily, FamilyRates> ratesByFamily(const Inquiry& inquiry)
     std::map<TestFamily, FamilyRates> families;
     for (const Reading& reading : inquiry.readings) {
         const Measurement& test = *reading.measurement;
-        if (test.origin == MeasurementOrigin::Predicted || test.load != Load::Alone || test.pinned == false)
+        if (test.origin == MeasurementOrigin::Predicted || test.load != Load::Alone || test.pinned == false
+            || (!reading.large && test.origin != MeasurementOrigin::Imported))
             continue;
         FamilyRates& family = families[familyOf(test.test)];
         const bool judged = reading.expected && inquiry.judgements.contains(test.id);
@@ -72,13 +73,13 @@ std::map<TestFamily, FamilyRates> ratesByFamily(const Inquiry& inquiry)
         family.overFabric = family.overFabric || overFabric;
         if (judged && reading.rate >= reading.expected->typical * healthyShare)
             family.normal = true;
-        family.test = test.test;
+        family.tests.insert(test.test);
     }
     return families;
 }
 
 /// What a family's rates are called where no link of the graph stands for them; nothing for those that cross none.
-std::optional<Subject> subjectOf(TestFamily family, TestKind test)
+std::optional<Subject> subjectOf(TestFamily family, const std::set<TestKind>& tests)
 {
     switch (family) {
     case TestFamily::HostCopy:
@@ -90,7 +91,7 @@ std::optional<Subject> subjectOf(TestFamily family, TestKind test)
     case TestFamily::Mpi:
         return Subject{"MPI"};
     case TestFamily::Collective:
-        return Subject{"the " + testTitle(test)};
+        return tests.size() == 1 ? Subject{"the " + testTitle(*tests.begin())} : Subject{"the collectives", true};
     case TestFamily::Local:
     case TestFamily::Memory:
     case TestFamily::Latency:
@@ -130,9 +131,10 @@ std::string scopeOfAllClear(const Snapshot& snapshot, const Inquiry& inquiry)
     for (const Coverage& coverage : coverageOf(snapshot)) {
         const bool fabric = coverage.role == LinkRole::Fabric;
         const FamilyRates& own = families[fabric ? TestFamily::PeerCopy : TestFamily::HostCopy];
-        const bool byOthers = fabric
-            ? families[TestFamily::Collective].normal || (own.normal && !own.overFabric && coverage.tested == 0)
-            : coverage.role == LinkRole::Host && own.judged && coverage.tested == 0;
+        const bool byOthers = fabric ? families[TestFamily::Collective].normal
+                || (!own.tests.empty() && !own.overFabric && coverage.tested == 0
+                    && inquiry.machine.origin == MachineOrigin::Imported)
+                                     : coverage.role == LinkRole::Host && !own.tests.empty() && coverage.tested == 0;
         addLinks(scope, coverage, byOthers);
         scope.whole = scope.whole && (fabric || !byOthers);
         if (coverage.tested > 0)
@@ -143,7 +145,7 @@ std::string scopeOfAllClear(const Snapshot& snapshot, const Inquiry& inquiry)
     std::vector<Subject> unjudged;
     bool measured = false;
     for (const auto& [family, rates] : ratesByFamily(inquiry)) {
-        const auto subject = subjectOf(family, rates.test);
+        const auto subject = subjectOf(family, rates.tests);
         measured = measured || subject;
         if (subject && !told.contains(family) && (rates.normal || !rates.judged))
             (rates.normal ? scope.normal : unjudged).push_back(*subject);

@@ -102,6 +102,7 @@ void settleStandings(Snapshot& snapshot, Inquiry& inquiry)
             own.telling
                 = !own.forward || (own.backward && own.backward->rate < own.forward->rate) ? own.backward : own.forward;
     }
+    std::erase_if(evidence, [](const auto& entry) { return entry.second == LinkEvidence(); });
     snapshot.evidence = std::move(evidence);
     snapshot.hostTested = std::move(inquiry.hostTested);
     snapshot.judgements = inquiry.judgements;

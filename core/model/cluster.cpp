@@ -9,13 +9,19 @@ Snapshot clusterOf(std::vector<Snapshot> machines)
 {
     Snapshot top = std::move(machines.at(0));
     machines.erase(machines.begin());
-    top.cluster = machines.empty() ? nullptr : std::make_shared<const Cluster>(Cluster{std::move(machines)});
+    top.cluster = machines.empty()
+        ? nullptr
+        : std::make_shared<const Cluster>(Cluster{std::move(machines), top.verdict, top.headline});
     return top;
 }
 
 std::vector<Snapshot> machinesOf(Snapshot snapshot)
 {
     const auto cluster = std::move(snapshot.cluster);
+    if (cluster) {
+        snapshot.verdict = cluster->ownVerdict;
+        snapshot.headline = cluster->ownHeadline;
+    }
     std::vector<Snapshot> machines;
     machines.push_back(std::move(snapshot));
     if (cluster)

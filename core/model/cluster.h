@@ -9,6 +9,8 @@ namespace lanemap {
 struct Cluster {
     /// Every machine but the snapshot's own, each with its own findings. None has a cluster.
     std::vector<Snapshot> others;
+    Verdict ownVerdict = Verdict::Unknown; ///< of the snapshot's own machine alone
+    std::string ownHeadline;
 };
 
 /// The machines, whose names must differ, as one snapshot. The first stands at the top until diagnose() puts the worst

@@ -254,14 +254,18 @@ void readOtherMachines(const Json& cluster, Snapshot& top)
     expectThat(cluster.is_object() && cluster.contains("machines") && cluster["machines"].is_array(),
                "a list of machines in \"cluster\"");
     std::erase_if(top.findings, [&](const Finding& finding) { return finding.machine != top.machine.name; });
-    std::vector<Snapshot> machines;
-    machines.push_back(std::move(top));
+    Cluster read;
     for (const Json& item : cluster["machines"]) {
         Snapshot other = readOneMachine(item);
-        if (other.machine.name != machines.front().machine.name)
-            machines.push_back(std::move(other));
+        if (other.machine.name != top.machine.name) {
+            read.others.push_back(std::move(other));
+        } else {
+            read.ownVerdict = other.verdict;
+            read.ownHeadline = std::move(other.headline);
+        }
     }
-    top = clusterOf(std::move(machines));
+    if (!read.others.empty())
+        top.cluster = std::make_shared<const Cluster>(std::move(read));
 }
 
 Json clusterJson(const Snapshot& snapshot)
@@ -270,6 +274,10 @@ Json clusterJson(const Snapshot& snapshot)
     for (const Snapshot* member : membersOf(snapshot)) {
         FieldWriter field;
         writeOneMachine(*member, field);
+        if (member == &snapshot) {
+            field.always("headline", snapshot.cluster->ownHeadline);
+            field.always("verdict", snapshot.cluster->ownVerdict);
+        }
         machines.push_back(std::move(field.json));
     }
     return {{"machines", std::move(machines)},

@@ -12,7 +12,10 @@
 namespace lanemap {
 namespace {
 
-constexpr std::string_view blanks = " \t\r\n\v\f";
+constexpr bool isBlank(char character)
+{
+    return character == ' ' || (character >= '\t' && character <= '\r');
+}
 
 template <class Number, class... Options> std::optional<Number> parseWhole(std::string_view text, Options... options)
 {
@@ -64,10 +67,11 @@ std::size_t visibleCharacterLength(std::string_view text)
 
 std::string_view trim(std::string_view text)
 {
-    const auto first = text.find_first_not_of(blanks);
-    if (first == std::string_view::npos)
-        return {};
-    return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+    while (!text.empty() && isBlank(text.front()))
+        text.remove_prefix(1);
+    while (!text.empty() && isBlank(text.back()))
+        text.remove_suffix(1);
+    return text;
 }
 
 std::string toLower(std::string_view text)
@@ -99,10 +103,10 @@ std::vector<std::string_view> split(std::string_view text, char separator)
 std::vector<std::string_view> splitWords(std::string_view text)
 {
     std::vector<std::string_view> words;
-    for (auto start = text.find_first_not_of(blanks); start != std::string_view::npos;) {
-        const auto end = text.find_first_of(blanks, start);
-        words.push_back(text.substr(start, end - start));
-        start = text.find_first_not_of(blanks, end);
+    for (auto start = std::ranges::find_if_not(text, isBlank); start != text.end();) {
+        const auto end = std::find_if(start, text.end(), isBlank);
+        words.emplace_back(start, end);
+        start = std::find_if_not(end, text.end(), isBlank);
     }
     return words;
 }
@@ -174,7 +178,7 @@ std::string printable(std::string_view text)
         if (length > 0)
             result += text.substr(0, length);
         else
-            result += blanks.find(text.front()) == std::string_view::npos ? '?' : ' ';
+            result += isBlank(text.front()) ? ' ' : '?';
         text.remove_prefix(std::max<std::size_t>(length, 1));
     }
     return result;

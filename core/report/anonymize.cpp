@@ -206,6 +206,8 @@ void anonymize(Snapshot& snapshot)
             machine.policy.baseline.reset();
     }
     Snapshot copy = clusterOf(std::move(machines));
+    copy.verdict = snapshot.verdict;
+    copy.headline = snapshot.headline;
     if (copy.policy.baseline) {
         Snapshot baseline = *copy.policy.baseline;
         scrubber.takeFrom(baseline);

@@ -260,9 +260,7 @@ Workbench::Workbench(const std::vector<std::string>& sources, OpenOptions option
         state.openMeasurable(measurable.front(), stop);
         recorded.insert(recorded.begin(), std::move(state.snapshot));
     }
-    state.snapshot = std::move(recorded.front());
-    for (auto next = recorded.begin() + 1; next != recorded.end(); ++next)
-        mergeInto(state.snapshot, std::move(*next));
+    state.snapshot = recorded.size() == 1 ? std::move(recorded.front()) : mergeAll(std::move(recorded), stop);
     std::ranges::move(unread, std::back_inserter(state.snapshot.notices));
     state.settle();
 }

@@ -1,7 +1,3 @@
 lanemap_add_tests(cli)
 add_dependencies(test_cli lanemap)
-
-set(score ${LANEMAP_SHARED}/tools/score)
-if(EXISTS ${score})
-    add_test(NAME cli/corpus COMMAND ${score} $<TARGET_FILE:lanemap>)
-endif()
+lanemap_add_shared_test(cli/corpus tools/score ${LANEMAP_SHARED}/tools/score $<TARGET_FILE:lanemap>)

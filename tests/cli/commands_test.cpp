@@ -100,7 +100,7 @@ private slots:
                          + rate + "\\n' | lanemap check -")
                 .status;
         };
-        QCOMPARE(statusFor("9.6"), 0);
+        QCOMPARE(statusFor("9.6"), 3);
         QCOMPARE(statusFor("6.3"), 1);
     }
 

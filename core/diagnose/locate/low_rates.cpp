@@ -238,7 +238,7 @@ void recogniseHardware(Inquiry& inquiry, const PathSurvey& survey)
             return;
         matches.push_back(fmt::format("{} ({})", hardware, rateRange(rates)));
     }
-    if (matches.empty())
+    if (matches.empty() || inquiry.gpus.size() < fewestAlike)
         return;
     inquiry.judgedRates += survey.paths.size();
     inquiry.reassurance

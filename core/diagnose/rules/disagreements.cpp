@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Readings of one thing that do not agree, and the settings in which their runs differ.
+#include "diagnose/like_runs.h"
 #include "diagnose/rules/rules.h"
 
 #include <fmt/format.h>
@@ -9,16 +10,6 @@
 namespace lanemap::rules {
 namespace {
 
-/// Like collectives differ by their algorithm and placement, but not by half.
-constexpr double unlikeCollectives = 0.5;
-
-std::string placeInWords(const Source& source)
-{
-    if (source.file.empty())
-        return "live";
-    return source.line > 0 ? fmt::format("{}:{}", source.file, source.line) : source.file;
-}
-
 Finding* alarmOn(Inquiry& inquiry, const std::function<bool(const Finding&)>& isAbout)
 {
     const auto found = std::ranges::find_if(inquiry.findings, [&](const Finding& finding) {
@@ -27,69 +18,31 @@ Finding* alarmOn(Inquiry& inquiry, const std::function<bool(const Finding&)>& is
     return found == inquiry.findings.end() ? nullptr : &*found;
 }
 
-std::string bothRuns(const Inquiry& inquiry, const Measurement& slow, const Measurement& fast)
-{
-    Measurement cell = slow;
-    cell.sweep = false;
-    const std::string what = isCollective(slow.test) ? testTitle(slow.test) : describe(inquiry.machine, cell);
-    return fmt::format("{} gave {} in one run ({}) and {} in another ({})", what, toString(*slow.rate),
-                       placeInWords(slow.source), toString(*fast.rate), placeInWords(fast.source));
-}
-
-void reportRivals(Inquiry& inquiry, const std::vector<std::pair<const Measurement*, const Measurement*>>& rivals)
+void reportRivals(Inquiry& inquiry, const std::vector<UnevenRun>& rivals)
 {
     constexpr std::size_t mostShown = 3;
     Finding* own = nullptr;
     std::set<const Finding*> told;
-    for (const auto& [slow, fast] : rivals) {
+    for (const UnevenRun& run : rivals) {
+        const Measurement* slow = run.slow;
         const auto holdsIt
             = [id = slow->id](const Finding& finding) { return std::ranges::count(finding.measurements, id) > 0; };
         if (Finding* earlier = alarmOn(inquiry, holdsIt)) {
             if (told.insert(earlier).second)
-                earlier->evidence.push_back(asSentence(bothRuns(inquiry, *slow, *fast) + ", which does not clear it"));
+                earlier->evidence.push_back(asSentence(bothRuns(inquiry.machine, run) + ", which does not clear it"));
             continue;
         }
         if (!own) {
-            own = &inquiry.report(Rule::UnevenRuns, Severity::Warning,
-                                  asSentence("like runs disagree: " + bothRuns(inquiry, *slow, *fast)));
-            own->next = {"Find what differs between the runs; if the fast one came after a repair, check it alone."};
+            own = &inquiry.findings.emplace_back(unevenRunFinding(inquiry.machine, run));
         } else if (own->evidence.size() < mostShown) {
-            own->evidence.push_back(asSentence(bothRuns(inquiry, *slow, *fast)));
+            own->evidence.push_back(asSentence(bothRuns(inquiry.machine, run)));
         }
-        own->measurements.push_back(slow->id);
+        appendOnce(own->measurements, slow->id);
         for (const NodeId& id : isCollective(slow->test) ? std::vector<NodeId>() : devicesOf(*slow)) {
             if (const Node* node = inquiry.machine.findNode(id); node && node->kind != NodeKind::Numa)
                 appendOnce(own->affects, id);
         }
     }
-}
-
-/// Each run's largest size, against the best that a like run gave at that size.
-std::vector<std::pair<const Measurement*, const Measurement*>> unevenCollectives(const Inquiry& inquiry)
-{
-    using Likeness = std::tuple<TestKind, std::int64_t, std::int64_t, std::optional<Bytes>, std::string>;
-    const auto likenessOf = [&](const Measurement& test) {
-        const std::int64_t hosts = test.facts.get(fact::hosts).value_or(1);
-        return Likeness(test.test, test.facts.get(fact::ranks).value_or(std::ssize(test.participants)), hosts,
-                        test.bytes, hosts > 1 ? "" : inquiry.names(test.participants));
-    };
-    std::map<Likeness, const Measurement*> best;
-    std::map<std::string, const Measurement*> largest;
-    for (const Reading& reading : inquiry.readings) {
-        const Measurement& test = *reading.measurement;
-        if (!isCollective(test.test) || test.bytes < mebibytes(16) || wasHindered(test) || reading.rate <= Rate())
-            continue;
-        const Measurement*& fastest = best[likenessOf(test)];
-        fastest = fastest && fastest->rate >= test.rate ? fastest : &test;
-        const Measurement*& last = largest[seriesKey(test)];
-        last = last && last->bytes >= test.bytes ? last : &test;
-    }
-    std::vector<std::pair<const Measurement*, const Measurement*>> uneven;
-    for (const auto& [key, test] : largest) {
-        if (const Measurement* fastest = best.at(likenessOf(*test)); *test->rate < *fastest->rate * unlikeCollectives)
-            uneven.emplace_back(test, fastest);
-    }
-    return uneven;
 }
 
 std::set<std::string> settingsOf(const Measurement& test)
@@ -178,17 +131,19 @@ void disputedStates(Inquiry& inquiry)
 
 void unevenRuns(Inquiry& inquiry)
 {
-    auto rivals = unevenCollectives(inquiry);
+    LikeCollectives collectives;
+    collectives.add(inquiry.snapshot);
+    auto rivals = collectives.unevenIn(inquiry.snapshot);
     for (const Reading& reading : inquiry.readings) {
         if (reading.rival)
-            rivals.emplace_back(reading.measurement, reading.rival);
+            rivals.push_back({reading.measurement, reading.rival});
     }
     reportRivals(inquiry, rivals);
 
     const auto repaired = std::ranges::find_if(inquiry.setAside, [](const Reading& reading) { return reading.rival; });
     if (repaired != inquiry.setAside.end()) {
         inquiry.report(Rule::Repaired, Severity::Note,
-                       asSentence(bothRuns(inquiry, *repaired->measurement, *repaired->rival)
+                       asSentence(bothRuns(inquiry.machine, {repaired->measurement, repaired->rival})
                                   + ", which is later: it was slow, and is good now"),
                        devicesOf(*repaired->measurement));
     }

@@ -136,11 +136,17 @@ void unreadComplaints(Inquiry& inquiry)
     for (const Notice& notice : inquiry.snapshot.notices) {
         if (notice.kind != NoticeKind::Unread)
             continue;
+        // Without a reader, the text is the line itself.
+        const std::string text = notice.source.reader.empty() && notice.source.line > 0
+            ? fmt::format("{} may tell of a fault, and was not understood: {}", toString(notice.source), notice.text)
+            : notice.source.line > 0 ? fmt::format("{}: {}", toString(notice.source), notice.text)
+                                     : notice.text;
+        const std::string sentence = text.ends_with('.') ? text : text + '.';
         if (!finding) {
-            finding = &inquiry.report(Rule::UnreadComplaint, Severity::Note, asSentence(notice.text));
-            inquiry.doubt(finding->summary + " So there is no all-clear.");
+            finding = &inquiry.report(Rule::UnreadComplaint, Severity::Note, sentence);
+            inquiry.doubt("There is no all-clear: " + sentence);
         } else if (finding->evidence.size() < mostQuoted) {
-            finding->evidence.push_back(notice.text);
+            finding->evidence.push_back(sentence);
         }
         finding->sources.push_back(notice.source);
     }

@@ -46,6 +46,9 @@ public:
             return LinkRemark{Rule::LowLinkSpeed, certain ? Severity::Fault : Severity::Warning,
                               fmt::format("{} instead of {}", toString(m_mode), toString(m_design))};
         }
+        if (m_design.width < m_most.width && cpuHasNoMoreLanes())
+            return LinkRemark{Rule::NarrowSlot, Severity::Note,
+                              fmt::format("x{}, as cards do that share all of a desktop CPU's lanes", *m_design.width)};
         if (m_design.width && m_design.width < m_most.width && m_device.kind != NodeKind::PcieSwitch) {
             return LinkRemark{Rule::NarrowSlot, slotSuffices() ? Severity::Note : Severity::Warning,
                               fmt::format("x{}, the width of the slot, where the card could use x{}", *m_design.width,
@@ -112,6 +115,20 @@ private:
                        && m_inquiry.rates.design(*link).mode.generation > m_design.generation
                        && m_inquiry.rates.design(*link).slotGenerationKnown;
                });
+    }
+
+    bool cpuHasNoMoreLanes() const
+    {
+        const Node* cpu = ancestorOf(m_inquiry.machine, m_device.id, NodeKind::Package);
+        const DeviceModel* model = cpu ? modelOf(*cpu) : nullptr;
+        if (!model || !model->pcie.width || m_device.kind != NodeKind::Gpu)
+            return false;
+        int lanes = 0;
+        for (const Node* gpu : m_inquiry.gpus) {
+            const Link* link = m_inquiry.machine.uplink(gpu->id);
+            lanes += link ? link->mode.width.value_or(0) : 0;
+        }
+        return lanes >= *model->pcie.width && m_design.width >= *model->pcie.width / 2;
     }
 
     bool isTwin(const Node& other) const { return other.pciId == m_device.pciId && other.model == m_device.model; }
