@@ -134,8 +134,11 @@ void addPcieLink(Machine& machine, const KnownGpu& known)
 void addNvLinks(Machine& machine, const KnownGpu& known)
 {
     const NvLinkReport report = known.gpu->nvLinks();
-    if (report.lanes.empty())
+    if (report.lanes.empty()) {
+        // When none has trained, the driver may answer as it does for a GPU that has none.
+        machine.findNode(known.id)->facts.set(fact::nvlinksShown, true, nvmlSource);
         return;
+    }
     std::vector<int> inactive;
     std::map<NodeId, int> lanesTo;
     for (const NvLinkLane& lane : report.lanes) {

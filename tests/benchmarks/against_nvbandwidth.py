@@ -3,6 +3,7 @@
 """Sets Lanemap beside nvbandwidth on a machine with one idle NVIDIA GPU. Exits 1 if a target is missed."""
 
 import argparse
+import contextlib
 import json
 import shutil
 import statistics
@@ -14,7 +15,14 @@ from pathlib import Path
 from typing import Any
 
 STEADY_RUNS = 20
+BUSY_RUNS = 10
+BUSY_PROCESSES = 12
 HOST_COPIES = ["-t", "host_to_device_memcpy_ce", "device_to_host_memcpy_ce"]
+COPY_MEMORY = """
+source, destination = bytearray(b"x" * 2**28), bytearray(2**28)
+while True:
+    destination[:] = source
+"""
 BARE_START = """
 import ctypes, os
 cuda = ctypes.CDLL("libcuda.so.1")
@@ -54,6 +62,13 @@ def cells_by_case() -> dict[str, Cell]:
     return cells
 
 
+def like_for_like(cell: Cell) -> list[str]:
+    """The flags with which nvbandwidth makes the same traffic, where its defaults do not: see docs/measuring.md."""
+    if cell.duplex and cell.engine == "kernel":
+        return ["--loopCount", "1"]
+    return ["-b", "64"] if cell.duplex and cell.test == "h2d" else []
+
+
 def timed(command: list[str], *, must_succeed: bool = True) -> Run:
     start = time.perf_counter()
     process = subprocess.run(command, capture_output=True, text=True, check=False, timeout=300)
@@ -82,6 +97,10 @@ def lanemap_figures(run: Run) -> dict[Cell, float]:
 def nvbandwidth_figures(run: Run) -> dict[str, float]:
     cases = json.loads(run.output)["nvbandwidth"]["testcases"]
     return {case["name"]: case["sum"] for case in cases if case["status"] == "Passed"}
+
+
+def is_host_copy(result: dict[str, Any]) -> bool:
+    return result["test"] in ("h2d", "d2h")
 
 
 def nominal_link_rate(snapshot: dict[str, Any]) -> float:
@@ -124,25 +143,32 @@ class Benchmark:
             figure = statistics.median(figures[cell] for figures in our_figures)
             reference = statistics.median(figures[case] for figures in their_figures)
             name = case
-            if cell.duplex and (cell.test, cell.engine) == ("h2d", "copy"):
-                print(f"     {case}: {figure:.2f} is {figure / reference:.3f} of {reference:.2f}, with its own 512 MiB")
-                reference = self.at_our_size(case)
-                name += " with -b 64"
+            if flags := like_for_like(cell):
+                print(f"     {case}: {figure:.2f} is {figure / reference:.3f} of {reference:.2f}, with its defaults")
+                figure, reference = self.take_turns(case, cell, flags)
+                name += f" with {' '.join(flags)}"
             ratio = figure / reference
             if cell.test == "local":
                 holds, target = 0.99 <= ratio <= 1.03, "0.99 to 1.03"
-            elif cell.duplex or cell.test == "latency":
+            elif cell.duplex:
+                holds, target = ratio >= 0.99, "0.99 or more"
+            elif cell.test == "latency":
                 holds, target = abs(ratio - 1) <= 0.05, "0.95 to 1.05"
             else:
                 holds, target = ratio >= 0.99 and figure < nominal, f"0.99 or more, and under {nominal:.1f} GB/s"
             self.judge(holds, f"{name}: {figure:.2f} against {reference:.2f} is {ratio:.3f} ({target})")
-        self.judge_time("check --full", ours, "the whole of nvbandwidth", theirs, 0.1)
+        self.judge_time("check --full", ours, "the whole of nvbandwidth", theirs, 0.04)
         self.judge_alarms("full checks", ours)
 
-    def at_our_size(self, case: str) -> float:
-        """For the one case that depends on the host buffer's size and pages: see docs/measuring.md."""
-        runs = [timed([self.nvbandwidth, "--json", "-b", "64", "-t", case]) for _ in range(5)]
-        return statistics.median(nvbandwidth_figures(run)[case] for run in runs)
+    def take_turns(self, case: str, cell: Cell, flags: list[str]) -> tuple[float, float]:
+        """Lanemap's median and nvbandwidth's, for one case."""
+        ours: list[float] = []
+        theirs: list[float] = []
+        command = [self.lanemap, "test", "--test", cell.test, "--engine", cell.engine, "--duplex", "--load", cell.load]
+        for _ in range(3):
+            ours.append(lanemap_figures(timed([*command, "--format", "json"], must_succeed=False))[cell])
+            theirs.append(nvbandwidth_figures(timed([self.nvbandwidth, "--json", *flags, "-t", case]))[case])
+        return statistics.median(ours), statistics.median(theirs)
 
     def judge_alarms(self, name: str, runs: list[Run]) -> None:
         alarms = [json.loads(run.output)["headline"] for run in runs if run.status != 0]
@@ -163,14 +189,14 @@ class Benchmark:
         bare: list[Run] = []
         for index in range(STEADY_RUNS):
             ours.append(self.check())
+            interpreter = timed([sys.executable, "-ISc", "import ctypes, os; os._exit(0)"])
+            bare.append(Run(timed([sys.executable, "-ISc", BARE_START]).seconds - interpreter.seconds, 0, ""))
             if index % 4 == 0:
                 theirs.append(timed([self.nvbandwidth, "--json", *HOST_COPIES]))
                 hasty.append(timed([self.nvbandwidth, "-b", "64", "-i", "1", "-s", *HOST_COPIES]))
-                interpreter = timed([sys.executable, "-ISc", "import ctypes, os; os._exit(0)"])
-                bare.append(Run(timed([sys.executable, "-ISc", BARE_START]).seconds - interpreter.seconds, 0, ""))
         self.judge_time("check", ours, "nvbandwidth's two host copies", theirs, 0.3)
         self.judge_time("check", ours, "the same with -b 64 -i 1 -s", hasty, None)
-        self.judge_time("check", ours, "starting and ending CUDA", bare, None)
+        self.judge_time("check", ours, "starting and ending CUDA", bare, 1.15)
         self.judge_alarms("checks", ours)
 
         for case in [*HOST_COPIES[1:], "device_local_copy"]:
@@ -204,6 +230,27 @@ class Benchmark:
         self.judge(
             forced["verdict"] != "fault" and all(result.get("contended") for result in uploads),
             f"with --force: {forced['verdict']}, {uploads[0].get('gb_per_s')} GB/s, marked as contended",
+        )
+
+    def check_on_a_busy_host(self) -> None:
+        with contextlib.ExitStack() as stack:
+            for _ in range(BUSY_PROCESSES):
+                stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-ISc", COPY_MEMORY])).kill)
+            time.sleep(1.5)
+            snapshots = [json.loads(self.check().output) for _ in range(BUSY_RUNS)]
+        shares = [
+            min(result["gb_per_s"] / result["expected_gb_per_s"] for result in each["measurements"] if is_host_copy(result))
+            for each in snapshots
+        ]
+        blamed = sum(each["verdict"] in ("warning", "fault") for each in snapshots)
+        passed = sum(
+            share < 0.8 and each["verdict"] == "ok" and not any(note["rule"] == "host-busy" for note in each["findings"])
+            for share, each in zip(shares, snapshots, strict=True)
+        )
+        self.judge(
+            blamed + passed == 0,
+            f"on a busy host, at {min(shares):.0%} to {max(shares):.0%}: {blamed} of {BUSY_RUNS} checks blame a link, "
+            f"and {passed} call under 80% normal: {snapshots[0]['headline']}",
         )
 
     def watch_gpu_memory(self) -> None:
@@ -251,6 +298,7 @@ def main() -> int:
     benchmark.repeat_the_check()
     benchmark.compare_every_case(arguments.rounds)
     benchmark.check_a_busy_gpu()
+    benchmark.check_on_a_busy_host()
     benchmark.watch_gpu_memory()
     benchmark.sanitize()
     return 1 if benchmark.missed else 0

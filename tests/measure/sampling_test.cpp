@@ -21,7 +21,10 @@ class SamplingTest : public QObject {
         return figureOf(round, chosen).rate.gbPerSecond();
     }
 
-    static Figure unsteady(double rate) { return {Rate::fromGbPerSecond(rate), 0.05, 5}; }
+    static Figure unsteady(double rate)
+    {
+        return {Rate::fromGbPerSecond(rate), 0.05, 5, Rate::fromGbPerSecond(rate * 1.02)};
+    }
 
 private slots:
     void leavesOutTheWarmUpAndAStall() { QCOMPARE(rateOf({ending({9, 10, 11, 15, 16})}, {0}), 1.0); }
@@ -52,6 +55,7 @@ private slots:
     void samplesUntilSteady()
     {
         QVERIFY(isSteady({{Rate::fromGbPerSecond(50), 0.002, 5}}));
+        QVERIFY(isSteady({{Rate::fromGbPerSecond(50), 0.3, 5, Rate::fromGbPerSecond(50.1)}}));
         QVERIFY(!isSteady({unsteady(50)}));
         QVERIFY(!isSteady({unsteady(50), unsteady(45), unsteady(45)}));
         QVERIFY(isSteady({unsteady(50), unsteady(45), unsteady(50.1)}));

@@ -276,6 +276,8 @@ private slots:
         const auto typical
             = [&](const TestCase& test) { return expectedRate(machine(), test).value().typical.gbPerSecond(); };
         open("gh200");
+        const NodeId hca("mlx5_0");
+        QVERIFY(typical({.test = TestKind::RdmaWrite, .from = gpuId(0), .to = numaId(0), .via = {hca, hca}}) > 40);
         QVERIFY(typical({.from = numaId(0), .to = gpuId(0), .pinned = false}) > 100);
         open("gb200-tray");
         machine().removeLinksIf([](const Link& link) { return link.kind == LinkKind::C2c; });

@@ -134,6 +134,31 @@ class ServersTest : public QObject {
     }
 
 private slots:
+    void aHealthyHgxB200HasEightGpusAndNoAdapterInItsSwitchManagement()
+    {
+        const standin::StandinGpus machine(hgxB200());
+        standin::SysfsTree tree(machine.folder());
+        tree.add({.address = "0000:e0:01.0", .width = 2, .maxWidth = 2});
+        for (int function = 0; function < 4; ++function) {
+            const std::string address = fmt::format("0000:e1:00.{}", function);
+            const std::string name = fmt::format("mlx5_{}", function);
+            tree.add({.address = address,
+                      .id = "15b3:1021",
+                      .pciClass = "0207",
+                      .width = 2,
+                      .maxWidth = 2,
+                      .driver = "mlx5_core"},
+                     "0000:e0:01.0");
+            tree.addVerbsDevice(name, address, "100 Gb/sec (2X HDR)");
+            tree.write(tree.folder(address) / "infiniband" / name / "board_id", "MT_0000001121\n");
+        }
+        const Snapshot found = run(machine, "check --passive");
+        COMPARE_TEXT(outcomeOf(found), "ok");
+        QVERIFY(found.machine.nodesOf(NodeKind::Hca).empty());
+        QCOMPARE(toString(pathDistance(found.machine, gpuId(0), gpuId(7))), "NV18");
+        QVERIFY(found.machine.node(gpuId(3)).facts.holds(fact::fabricRegistered));
+    }
+
     void eachGpusRegistrationIsJudged()
     {
         COMPARE_TEXT(outcomeOf(run(with(hgxB200(), "/gpus/5/nvml/fabric", "in-progress"))),
@@ -198,6 +223,26 @@ private slots:
         }
     }
 
+    void aRyzenDesktopsOwnGraphicsIsNotUnderTest()
+    {
+        json description = cards(2);
+        description["peer_access"] = false;
+        for (json& gpu : description["gpus"])
+            gpu.update({{"name", "NVIDIA GeForce RTX 3090"},
+                        {"device_id", "2204"},
+                        {"nvlinks", {{{"count", 4}, {"state", "inactive"}}}}});
+        description["gpus"][0]["nvml"] = {{"display", true}, {"services", {2100}}};
+        const standin::StandinGpus machine(description);
+        standin::SysfsTree tree(machine.folder());
+        tree.write("proc/2100/comm", "gnome-remote-de\n");
+        tree.add({.address = "0000:00:08.1", .id = "1022:14dd"});
+        tree.add({.address = "0000:6c:00.0", .id = "1002:164e", .pciClass = "0300", .driver = "amdgpu"},
+                 "0000:00:08.1");
+        const Snapshot found = run(machine, "check --expect gpus=2");
+        COMPARE_TEXT(outcomeOf(found), "ok");
+        QCOMPARE(upload(found, 0).status, Status::Ok);
+    }
+
     void aContainerWithOneGpuJudgesThatOne()
     {
         const auto inContainer = [](const json& own) {
@@ -251,6 +296,19 @@ private slots:
         create_directories(machine.folder() / "dev");
         std::filesystem::create_symlink(ptsname(terminal.get()), machine.folder() / "dev/nvidia7");
         COMPARE_TEXT(outcomeOf(run(machine, "check --passive --expect gpus=8")), "fault gpu-start-failed gpu7");
+    }
+
+    void aGpuWhoseHandleFailsIsAFault()
+    {
+        const json broken = with(cards(2), "/gpus/1/nvml/faults/nvmlDeviceGetHandleByIndex_v2", 999);
+        COMPARE_TEXT(outcomeOf(run(broken)), "fault gpu-start-failed gpu1");
+    }
+
+    void aBoardThatShowsNoLinkAtAllHasLostThem()
+    {
+        COMPARE_TEXT(outcomeOf(run(with(hgxH100(), "/gpus/6/nvlinks", json::array()))), "fault nvlink-down gpu6");
+        VERIFY_CONTAINS(outcomeOf(run(withEach(gb200Tray(), "/nvlinks", json::array()))), "fault nvlink-down");
+        COMPARE_TEXT(outcomeOf(run(withEach(board(1, "H100 80GB HBM3", "2330"), "/nvlinks", json::array()))), "ok");
     }
 
     void theGpusOwnStateIsRead()

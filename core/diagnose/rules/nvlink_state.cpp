@@ -2,6 +2,7 @@
 #include "diagnose/rules/nvlink_state.h"
 
 #include "model/fabric_facts.h"
+#include "model/tool_facts.h"
 
 namespace lanemap::rules {
 namespace {
@@ -55,7 +56,8 @@ public:
                 own.state = isBoardModel() ? judgeOnBoard(own) : judgeByTwins(own);
             own.severity = severityOf(own);
             own.usual = std::max(m_usualRate, m_ports ? m_ports->laneRate : Rate());
-            if (const auto rate = laneRateOf(*own.gpu); rate && *rate < own.usual * slowLaneShare)
+            const auto rate = laneRateOf(*own.gpu);
+            if (rate && (*rate < own.usual * slowLaneShare || own.gpu->facts.get(fact::nvlinksSlow)))
                 own.slowest = rate;
         }
         return all;
@@ -120,7 +122,8 @@ private:
     {
         if (own.listed || (own.switched && own.active > 0))
             return true;
-        return m_anyShown ? own.gpu->facts.holds(fact::nvlinksShown) && m_counts.size() > 1 : own.active > 0;
+        const auto inView = m_machine.origin == MachineOrigin::Live ? m_onBus : std::ssize(m_counts);
+        return m_anyShown ? own.gpu->facts.holds(fact::nvlinksShown) && inView > 1 : own.active > 0;
     }
 
     static NvLinkState holdTo(NvLinkJudgement& own, int wanted)
@@ -152,7 +155,7 @@ private:
         if (!own.listed && !own.switched && !seesPeers)
             return judgeDirectWiring(own);
         if (m_best == 0)
-            return judgeNoneUp();
+            return judgeNoneUp(own);
         const bool guestsShare = m_ports->mesh
             ? m_best < m_ports->links
             : m_onBus < smallestBoard() && m_best == own.active && own.active == (m_onBus - 1) * linksToEachPeer();
@@ -161,11 +164,14 @@ private:
         return NvLinkState::Down;
     }
 
-    NvLinkState judgeNoneUp() const
+    NvLinkState judgeNoneUp(const NvLinkJudgement& own) const
     {
         if ((m_ports->optional && m_onBus == 1) || (isGuest() && m_onBus < largestBoard()))
-            return NvLinkState::Unwired;
-        return m_onBus < smallestBoard() && !m_switchesSeen ? NvLinkState::LikeAGuests : NvLinkState::Down;
+            return own.listed ? NvLinkState::Unwired : NvLinkState::Unjudged;
+        if (m_onBus >= smallestBoard() || m_switchesSeen)
+            return NvLinkState::Down;
+        // A sandbox may show neither its hypervisor, nor the rest of the board, nor any link.
+        return own.listed || m_machine.origin != MachineOrigin::Live ? NvLinkState::LikeAGuests : NvLinkState::Unjudged;
     }
 
     /// For cards, and GPUs whose model is unknown.

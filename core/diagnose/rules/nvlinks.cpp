@@ -3,6 +3,7 @@
 #include "diagnose/rules/nvlink_state.h"
 #include "diagnose/rules/rules.h"
 #include "model/fabric_facts.h"
+#include "model/tool_facts.h"
 
 namespace lanemap::rules {
 namespace {
@@ -148,9 +149,14 @@ void reportSlowNvLinks(Inquiry& inquiry, NvLinkGroup group)
     const NvLinkJudgement& worst = *std::ranges::min_element(group, {}, &NvLinkJudgement::slowest);
     Finding& finding = inquiry.report(
         Rule::LowLinkSpeed, isOnBoard(formOf(*worst.gpu)) ? Severity::Fault : Severity::Warning,
-        fmt::format("{} {} an NVLink that runs at {} instead of {}.", inquiry.names(gpusIn(group)),
-                    byNumber(group, "has", "each have"), toString(*worst.slowest), toString(worst.usual)),
+        fmt::format("{} {} an NVLink that runs at {}{}.", inquiry.names(gpusIn(group)),
+                    byNumber(group, "has", "each have"), toString(*worst.slowest),
+                    worst.usual > *worst.slowest ? " instead of " + toString(worst.usual) : ", slower than the others"),
         gpusIn(group));
+    for (const NvLinkJudgement& own : group) {
+        if (const auto numbers = own.gpu->facts.get(fact::nvlinksSlow))
+            finding.evidence.push_back(fmt::format("Slow on {}: link {}.", displayName(*own.gpu), *numbers));
+    }
     finding.next = nvLinkSteps(group);
 }
 

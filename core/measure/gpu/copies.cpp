@@ -161,7 +161,11 @@ private:
             else if (!sender.stagesWithoutPeerAccess() && sender.canReach(transfer.to.gpu->device()))
                 throw Refusal(SkipCause::Unsupported, "HIP copies directly between these GPUs, peer access or not");
         }
-        m_pool.connectOnly(pairs);
+        // With peer access left open, a copy that is meant to go through the host would not.
+        if (std::ranges::all_of(m_transfers, &Transfer::peerAccess))
+            m_pool.connect(pairs);
+        else
+            m_pool.connectOnly(pairs);
     }
 
     std::map<Gpu*, Bytes> memoryNeeded() const

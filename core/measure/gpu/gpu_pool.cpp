@@ -11,6 +11,17 @@
 namespace lanemap {
 namespace {
 
+/// Of one GPU at once, without NVSwitch.
+constexpr int mostPeers = 8;
+
+std::set<GpuPair> bothWays(const std::set<GpuPair>& pairs)
+{
+    std::set<GpuPair> directions = pairs;
+    for (const auto& [first, second] : pairs)
+        directions.emplace(second, first);
+    return directions;
+}
+
 /// The variable that may keep a GPU from this process, with its value.
 std::optional<std::string> visibilityLimit(GpuVendor vendor)
 {
@@ -206,18 +217,33 @@ std::byte* GpuPool::pinnedMemory(Gpu& gpu, const NodeId& numa, std::size_t index
     }
 }
 
+void GpuPool::connect(const std::set<GpuPair>& pairs)
+{
+    std::set<GpuPair> all = bothWays(pairs);
+    all.insert(m_connected.begin(), m_connected.end());
+    const auto hasRoom
+        = [&](const GpuPair& pair) { return std::ranges::count(all, pair.first, &GpuPair::first) <= mostPeers; };
+    if (std::ranges::all_of(all, hasRoom))
+        openPeerAccess(bothWays(pairs));
+    else
+        connectOnly(pairs);
+}
+
 void GpuPool::connectOnly(const std::set<GpuPair>& pairs)
 {
-    std::set<GpuPair> wanted = pairs;
-    for (const auto& [first, second] : pairs)
-        wanted.emplace(second, first);
+    const std::set<GpuPair> wanted = bothWays(pairs);
     for (const GpuPair& pair : std::set(m_connected)) {
         if (!wanted.contains(pair)) {
             pair.first->device().setPeerAccess(pair.second->device(), false);
             m_connected.erase(pair);
         }
     }
-    for (const auto& [gpu, peer] : wanted) {
+    openPeerAccess(wanted);
+}
+
+void GpuPool::openPeerAccess(const std::set<GpuPair>& directions)
+{
+    for (const auto& [gpu, peer] : directions) {
         const auto refusal = [&, names = displayNames(m_machine, {gpu->node().id, peer->node().id})](auto why) {
             return Refusal(SkipCause::Unsupported, fmt::format("{} have no peer access{}", names, why));
         };

@@ -41,7 +41,10 @@ public:
     /// Throws Refusal.
     HostBuffer placeHostMemory(const NodeId& numa, Bytes size) const;
 
-    /// Opens peer access both ways between just these pairs, since a GPU has room for only eight. Throws Refusal.
+    /// Opens peer access both ways between these pairs. Others stay open while there is room, since each change takes
+    /// milliseconds. Throws Refusal.
+    void connect(const std::set<GpuPair>& pairs);
+    /// As connect(), but closes all others.
     void connectOnly(const std::set<GpuPair>& pairs);
     /// Notes that a library may have opened peer access among these.
     void assumeConnected(const std::vector<Gpu*>& gpus);
@@ -54,6 +57,7 @@ private:
     };
 
     const LoadingDriver& driverOf(const Node& gpu);
+    void openPeerAccess(const std::set<GpuPair>& directions);
 
     const Machine& m_machine;
     GpuDriverLoader m_loadDriver;

@@ -87,7 +87,8 @@ bool isEven(const Figure& figure)
 
 bool isSteady(std::vector<Figure> rounds)
 {
-    if (isEven(rounds.back()))
+    // A stall leaves the median where it was, among the fastest samples.
+    if (const Figure& last = rounds.back(); isEven(last) || last.peak / last.rate - 1 <= agreementOfRounds)
         return true;
     std::ranges::sort(rounds, std::greater(), &Figure::rate);
     return rounds.size() > 1 && rounds[0].rate / rounds[1].rate - 1 <= agreementOfRounds;

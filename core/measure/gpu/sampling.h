@@ -34,7 +34,7 @@ double spreadOf(const std::vector<double>& values);
 Figure figureOf(std::span<const Timeline> round, std::span<const std::size_t> chosen);
 /// Whether its samples agree.
 bool isEven(const Figure& figure);
-/// Whether more rounds would add nothing: the last was even, or the two fastest agree.
+/// Whether more rounds would add nothing: the last was even or as fast as its best sample, or the two fastest agree.
 bool isSteady(std::vector<Figure> rounds);
 /// Outside traffic only ever slows a lone stream, so its fastest round counts. Streams that run together gain at each
 /// other's cost, so all take the one round whose total is the middle one. The spread covers every round.

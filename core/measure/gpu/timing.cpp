@@ -18,7 +18,7 @@ constexpr std::size_t slotsInSlowRound = 3;
 constexpr Seconds slowSlot{0.05};
 /// Copies that the host takes part in are ten times as long, and even.
 constexpr std::size_t slotsInBlockingRound = 4;
-constexpr Seconds samplingBudget{0.02};
+constexpr Seconds samplingBudget{0.012};
 constexpr Seconds doubtfulSamplingBudget{0.1};
 constexpr std::size_t mostRounds = 16;
 
