@@ -111,6 +111,8 @@ private slots:
         const std::string text = fixtureText("mlxlink.txt");
         const std::string output = text.substr(text.find('\n'));
         COMPARE_TEXT(idsOf(openPaste("mlx5_0" + output + "mlx5_1" + output), NodeKind::Hca), "mlx5_0 mlx5_1");
+        COMPARE_TEXT(alarmsOf(judgedPaste("=== mlx5_0 ===\nSymbol BER : 4E-9\n=== mlx5_1 ===\nSymbol BER : 15E-255\n")), "warning port-errors mlx5_0");
+        COMPARE_TEXT(alarmsOf(judgedPaste("Symbol BER : 4E-9\nSymbol BER : 15E-255\n")), "warning port-errors hca0");
         VERIFY_CONTAINS(
             uplinkOf(
                 openPaste(
@@ -149,6 +151,8 @@ private slots:
         COMPARE_TEXT(idsOf(read, NodeKind::Gpu) + " " + idsOf(read, NodeKind::Package), "gpu0 gpu1 cpu0 cpu1");
         COMPARE_TEXT(distance(read, "gpu0", "mlx5_0") + " " + distance(read, "gpu1", "mlx5_0"), "PIX SYS");
         COMPARE_TEXT(nodeOf(read, "numa1").cpus, "1,3");
+        const std::string text = fixtureText("lstopo.txt");
+        COMPARE_TEXT(distance(openPaste(text.substr(text.find("    HostBridge"))), "gpu0", "mlx5_0"), "PIX");
         VERIFY_CONTAINS(refusalOf(replaced(fixtureText("lstopo.txt"), "  ", "")), "lost its indentation");
     }
 

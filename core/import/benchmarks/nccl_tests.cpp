@@ -247,7 +247,11 @@ private:
             m_run.test = collectiveNamedIn(command->text);
         if (m_run.unknownProgram
             || (command && !m_run.test && containsAny(command->text, {"hypercube", "alltoallv"}))) {
-            note(NoticeKind::Skipped, "Lanemap does not know this run's collective.", line);
+            const bool failed = m_run.failure || m_run.outOfBounds || std::ranges::any_of(m_run.table.rows(), &NcclRow::wrong);
+            note(failed ? NoticeKind::Incomplete : NoticeKind::Skipped,
+                 failed ? "a run of nccl-tests failed, in a collective that Lanemap does not know"
+                        : "Lanemap does not know this run's collective.",
+                 line);
             return std::nullopt;
         }
         if (m_run.test)
@@ -255,7 +259,7 @@ private:
         const auto fastest = std::ranges::max_element(m_run.table.rows(), {}, &NcclRow::algorithmRate);
         const TestKind test
             = m_run.table.rows().empty() ? TestKind::AllReduce : guessCollective(*fastest, m_run.ranks.size());
-        if (!m_run.table.rows().empty() || m_run.failure)
+        if (!m_run.table.rows().empty() || m_run.failure || m_run.outOfBounds)
             note(NoticeKind::Assumed, fmt::format("The collective is not named; it is taken for {}.", nameOf(test)),
                  line);
         return test;

@@ -34,20 +34,24 @@ private:
     {
         const bool top
             = text.starts_with("Machine (") && containsAny(document().text(line, line + 3), {"L#0", "NUMANode"});
+        // People paste only the part with the devices, so any object but the machine can stand at the margin.
+        const bool excerpt = !isOpen() && text.starts_with("HostBridge") && trim(document()[line + 1]).starts_with("PCI");
         if (top)
             close();
-        else if (!isOpen() || line > m_lastLine + 2 || !isObject(text))
+        else if (!excerpt && (!isOpen() || line > m_lastLine + 2 || !isObject(text)))
             return 0;
         reading(line);
         m_lastLine = line;
         if (document().endsWithin(line) && !text.ends_with('"') && !text.ends_with(')'))
             return 1;
         const std::size_t indentation = indentationOf(document()[line]);
-        if (!top && indentation <= m_objects.front().indentation) {
+        if (!m_objects.empty() && indentation <= m_objects.back().indentation
+            && (m_objects.back().kind == LstopoKind::HostBridge || m_objects.back().kind == LstopoKind::Bridge)
+            && text.starts_with("PCI ")) {
             document().claim(reading(line).line, line + 1);
             document().fail(line, "lstopo's text has lost its indentation, which was the tree; try `lstopo --of xml`");
         }
-        std::optional<std::size_t> parent = top ? std::nullopt : std::optional(m_objects.size() - 1);
+        std::optional<std::size_t> parent = m_objects.empty() ? std::nullopt : std::optional(m_objects.size() - 1);
         while (parent && m_objects[*parent].indentation >= indentation)
             parent = m_objects[*parent].parent;
         // "Package L#0 + L3 L#0 (32MB)" is an object with its only child.
@@ -252,7 +256,7 @@ private:
 
 std::vector<ReaderOutput> readLstopoText(Document& document)
 {
-    return LstopoScanner(document).scan({"Machine ("});
+    return LstopoScanner(document).scan({"Machine (", "HostBridge"});
 }
 
 } // namespace lanemap

@@ -43,33 +43,55 @@ private:
     {
         const std::string_view below = trim(document()[line + 1]);
         const bool underlined = below.size() > 4 && below.find_first_not_of('-') == std::string_view::npos;
-        const bool first = text == "Operational Info" || text == "PCIe Operational (Enabled) Info";
-        if (first || (m_hca.empty() && (text == "Troubleshooting Info" || text == "Physical Counters and BER Info")))
-            startAdapter(line);
-        else if (m_hca.empty() || line > m_lastLine + 3)
+        const auto entry = contains(text, " :") ? splitLabelled(text) : std::nullopt;
+        const std::string_view name = entry ? entry->label : text;
+        const bool near = !m_hca.empty() && line <= m_lastLine + 3;
+        // grep may leave any of these as the first line. One that comes again is another adapter's.
+        if (isTelling(name, entry.has_value())) {
+            if (!near || m_seen.contains(name) || contains(name, "Operational"))
+                startAdapter(line);
+            m_seen.insert(name);
+        } else if (!near || (!entry && !underlined)) {
+            overhearName(line, text);
             return 0;
-        else if (contains(text, " :"))
-            state(line, *splitLabelled(text));
-        else if (!underlined)
-            return 0;
-        m_lastLine = line + (underlined ? 1 : 0);
-        return underlined ? 2 : 1;
+        }
+        if (entry)
+            state(line, *entry);
+        m_lastLine = line + (underlined && !entry ? 1 : 0);
+        return m_lastLine + 1 - line;
     }
 
-    /// The output never names its device. A loop echoes the name above it, and otherwise the command has it.
+    static bool isTelling(std::string_view name, bool isLabel)
+    {
+        if (isLabel)
+            return name == "Symbol BER" || name == "Effective Physical BER" || name == "Raw Physical BER" || name == "Status Opcode";
+        return name == "Operational Info" || name == "PCIe Operational (Enabled) Info" || name == "Troubleshooting Info"
+            || name == "Physical Counters and BER Info";
+    }
+
+    /// The output never names its device, so a loop echoes the name above it.
+    void overhearName(std::size_t line, std::string_view text)
+    {
+        if (!contains(text, "mlx5_") || document().isCommand(line))
+            return;
+        for (const std::string_view word : splitWords(text)) {
+            const std::string_view name = word.substr(0, word.find_last_not_of(":,") + 1);
+            if (numberAfterPrefix(name, "mlx5_") || numberAfterPrefix(name, "mlx5_bond_")) {
+                endAdapter();
+                m_echo = {name, line};
+            }
+        }
+    }
+
     void startAdapter(std::size_t line)
     {
+        constexpr std::size_t farthestEcho = 6;
         endAdapter();
         const PastedCommand* command = document().commandAt(line);
         command = command && containsAny(command->text, {"mlxlink", "mstlink"}) ? command : nullptr;
         std::string name = command && command != m_command ? command->option({"-d", "--device"}).value_or("") : "";
-        for (std::size_t above = line;
-             above-- > 0 && above + 3 >= line && !document().claimed(above) && !document().isCommand(above);) {
-            for (const std::string_view word : splitWords(document()[above])) {
-                if (word.starts_with("mlx5_"))
-                    name = word.substr(0, word.find_last_not_of(":,") + 1);
-            }
-        }
+        if (const auto [echoed, at] = std::exchange(m_echo, {}); !echoed.empty() && line <= at + farthestEcho && !(command && command->line > at))
+            name = echoed;
         m_command = command;
         m_port = command ? parseInt(command->option({"-p", "--port"}).value_or("")).value_or(1) : 1;
         const bool verbs = name.starts_with("mlx") && !contains(name, "$");
@@ -148,6 +170,7 @@ private:
         }
         m_hca = {};
         m_speed = {};
+        m_seen.clear();
         m_foreign = m_hasSymbolRate = false;
     }
 
@@ -156,6 +179,8 @@ private:
     NodeId m_hca;
     int m_port = 1;
     const PastedCommand* m_command = nullptr; ///< of the output before, whose device the next cannot share
+    std::pair<std::string_view, std::size_t> m_echo; ///< the last name that stood by itself, and its line
+    std::set<std::string_view> m_seen;
     std::string_view m_speed;
     std::size_t m_lastLine = 0;
     bool m_foreign = false; ///< the port is a GPU's or an NVSwitch's
@@ -166,7 +191,7 @@ private:
 
 std::vector<ReaderOutput> readMlxlink(Document& document)
 {
-    return MlxlinkScanner(document).scan({"Operational ", "Troubleshooting Info", "Physical Counters and BER Info"});
+    return MlxlinkScanner(document).scan({"Operational ", "Status Opcode", "Physical BER", "Symbol BER"});
 }
 
 } // namespace lanemap
