@@ -111,7 +111,8 @@ private slots:
         const std::string text = fixtureText("mlxlink.txt");
         const std::string output = text.substr(text.find('\n'));
         COMPARE_TEXT(idsOf(openPaste("mlx5_0" + output + "mlx5_1" + output), NodeKind::Hca), "mlx5_0 mlx5_1");
-        COMPARE_TEXT(alarmsOf(judgedPaste("=== mlx5_0 ===\nSymbol BER : 4E-9\n=== mlx5_1 ===\nSymbol BER : 15E-255\n")), "warning port-errors mlx5_0");
+        COMPARE_TEXT(alarmsOf(judgedPaste("=== mlx5_0 ===\nSymbol BER : 4E-9\n=== mlx5_1 ===\nSymbol BER : 15E-255\n")),
+                     "warning port-errors mlx5_0");
         COMPARE_TEXT(alarmsOf(judgedPaste("Symbol BER : 4E-9\nSymbol BER : 15E-255\n")), "warning port-errors hca0");
         VERIFY_CONTAINS(
             uplinkOf(

@@ -95,7 +95,16 @@ private slots:
                      "fault gpu-reset gpu1");
         const Snapshot sensor = judgedWith("smi-table.txt", "212W /", "ERR! /");
         COMPARE_TEXT(alarmsOf(sensor), "");
-        VERIFY_CONTAINS(sensor.headline, "GPU1 gives an error");
+        VERIFY_CONTAINS(sensor.headline, "GPU1 answers with an error for power.draw");
+    }
+
+    void aLogIsDatedByItsTimestamp()
+    {
+        const Snapshot read = openPaste("Timestamp : Thu Jan  1 00:01:00 2026\n" + fixtureText("smi-q-health.txt"));
+        QVERIFY(nodeOf(read, "gpu0").source.time.clock == Seconds(1'767'225'660));
+        const Snapshot table = judgedWith("smi-table.txt", "$ nvidia-smi", "Thu Jan  1 00:01:00 2026");
+        QVERIFY(nodeOf(table, "gpu0").source.time.clock == Seconds(1'767'225'660));
+        VERIFY_CONTAINS(table.headline, "2 GPUs answer the driver");
     }
 
     void theTableGivesItsCountOfErrors()

@@ -56,10 +56,14 @@ void reportUnanswering(Inquiry& inquiry)
     if (const GpuHolders doubtful = gpusWhere(inquiry, fact::failedQueries, [&](const Facts& facts) {
             return facts.get(fact::failedQueries) && !facts.holds(fact::notAnswering) && !mustReset(facts);
         })) {
+        const Facts& first
+            = doubtful.gpus.empty() ? inquiry.machine.facts : inquiry.machine.node(doubtful.gpus.front()).facts;
         Finding& finding
-            = doubtful.report(inquiry, Rule::GpuReset, Severity::Note, "gives", "give",
-                              "an error for a single reading, which can be a passing fault or a broken sensor");
-        listValues(inquiry, finding, fact::failedQueries, "");
+            = doubtful.report(inquiry, Rule::GpuReset, Severity::Note, "answers", "answer",
+                              fmt::format("with an error for {}, which can be a passing fault or a broken sensor",
+                                          first.get(fact::failedQueries).value_or("")));
+        if (doubtful.gpus.size() > 1)
+            listValues(inquiry, finding, fact::failedQueries, "");
         finding.next = {"Read it again. If the error stays, see what the kernel logged:", resetSteps().back()};
         inquiry.obstruct(finding.summary);
     }
@@ -186,11 +190,22 @@ void reportPowerCaps(Inquiry& inquiry)
 
 void gpuHealth(Inquiry& inquiry)
 {
+    const std::size_t before = inquiry.findings.size();
     reportUnanswering(inquiry);
     reportMemory(inquiry);
     reportSlowdowns(inquiry);
     reportPowerCaps(inquiry);
     toolVerdicts(inquiry);
+    const bool allAnswer = !inquiry.gpus.empty() && std::ranges::all_of(inquiry.gpus, [](const Node* gpu) {
+        return gpu->facts.get(fact::temperature).has_value();
+    });
+    const bool anyLinkRead
+        = std::ranges::any_of(inquiry.machine.links(), [](const Link& link) { return link.mode.width || link.count; });
+    if (allAnswer && !anyLinkRead && inquiry.readings.empty() && inquiry.findings.size() == before
+        && inquiry.clue.empty())
+        inquiry.clue = fmt::format("{} the driver with no sign of trouble, but nothing here shows how the links run.",
+                                   inquiry.gpus.size() == 1 ? "The GPU answers"
+                                                            : fmt::format("The {} GPUs answer", inquiry.gpus.size()));
 }
 
 } // namespace lanemap::rules

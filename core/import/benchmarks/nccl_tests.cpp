@@ -25,8 +25,8 @@ struct NcclRank {
 struct NcclRun {
     std::optional<TestKind> test;
     bool unknownProgram = false;
-    bool started = false; ///< its line of parameters was seen
-    std::set<int> ranks;
+    bool started = false;  ///< its line of parameters was seen
+    std::size_t ranks = 0; ///< by the highest, since people leave out lines of the list
     std::set<std::string_view> hosts;
     std::string_view firstHost;
     std::map<std::pair<int, std::string_view>, NcclRank> localRanks; ///< one for each GPU of the first host
@@ -141,7 +141,7 @@ private:
         if (!m_run.table.rows().empty())
             close();
         reading(line);
-        m_run.ranks.insert(*rank);
+        m_run.ranks = std::max(m_run.ranks, static_cast<std::size_t>(*rank) + 1);
         m_run.hosts.insert(place.front());
         m_run.table.learnHost(place.front());
         if (m_run.firstHost.empty())
@@ -226,8 +226,8 @@ private:
     Measurement describeRun(TestKind test)
     {
         Measurement run = resultOf({.test = test, .engine = CopyEngine::Library, .participants = addGpus()});
-        if (!m_run.ranks.empty()) {
-            run.facts.set(fact::ranks, std::ssize(m_run.ranks));
+        if (m_run.ranks > 0) {
+            run.facts.set(fact::ranks, static_cast<std::int64_t>(m_run.ranks));
             run.facts.set(fact::hosts, std::ssize(m_run.hosts));
         }
         for (const char* slowestFirst : {"Socket", "IB/GDRDMA", "IB", "SHM"}) {
@@ -247,7 +247,8 @@ private:
             m_run.test = collectiveNamedIn(command->text);
         if (m_run.unknownProgram
             || (command && !m_run.test && containsAny(command->text, {"hypercube", "alltoallv"}))) {
-            const bool failed = m_run.failure || m_run.outOfBounds || std::ranges::any_of(m_run.table.rows(), &NcclRow::wrong);
+            const bool failed
+                = m_run.failure || m_run.outOfBounds || std::ranges::any_of(m_run.table.rows(), &NcclRow::wrong);
             note(failed ? NoticeKind::Incomplete : NoticeKind::Skipped,
                  failed ? "a run of nccl-tests failed, in a collective that Lanemap does not know"
                         : "Lanemap does not know this run's collective.",
@@ -257,8 +258,7 @@ private:
         if (m_run.test)
             return m_run.test;
         const auto fastest = std::ranges::max_element(m_run.table.rows(), {}, &NcclRow::algorithmRate);
-        const TestKind test
-            = m_run.table.rows().empty() ? TestKind::AllReduce : guessCollective(*fastest, m_run.ranks.size());
+        const TestKind test = m_run.table.rows().empty() ? TestKind::AllReduce : guessCollective(*fastest, m_run.ranks);
         if (!m_run.table.rows().empty() || m_run.failure || m_run.outOfBounds)
             note(NoticeKind::Assumed, fmt::format("The collective is not named; it is taken for {}.", nameOf(test)),
                  line);
@@ -272,7 +272,7 @@ private:
             result.facts = run.facts;
             return result;
         };
-        const std::size_t ranks = m_run.ranks.size();
+        const std::size_t ranks = m_run.ranks;
         if (ranks == 1 && !m_run.table.rows().empty()) {
             Measurement& result = add(m_run.table.rows().back().line);
             result.status = Status::Skipped;
@@ -329,7 +329,8 @@ private:
                 addResults(describeRun(*test));
             if (m_run.started && m_run.table.rows().empty() && !m_run.failure && !m_run.outOfBounds)
                 note(NoticeKind::Incomplete,
-                     "nccl-tests printed no result: either the text is cut off, or it hung at the first collective, "
+                     "a run of nccl-tests printed no result: either the text is cut off, or it hung at the first "
+                     "collective, "
                      "which ACS or the IOMMU usually causes",
                      line);
         }

@@ -55,8 +55,8 @@ private:
             return 1;
         }
         if (text.starts_with("ibpanic:")) {
-            note(NoticeKind::Incomplete, fmt::format("ibstat stopped early, so adapters may be missing: {}", text),
-                 line);
+            note(NoticeKind::Incomplete,
+                 fmt::format("the list from ibstat stopped early, so adapters may be missing: {}", text), line);
             return 1;
         }
         const auto field = splitLabelled(text);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "import/nvidia_smi/gpu_record.h"
 
+#include "events/stamp.h"
 #include "import/fields.h"
 #include "model/fact_keys.h"
 
@@ -27,6 +28,14 @@ std::string_view titleOf(GpuField field)
 }
 
 } // namespace
+
+Moment smiTime(std::string_view text)
+{
+    constexpr std::size_t longestTime = 32;
+    // dmesg -T has the same form.
+    return text.size() > longestTime ? Moment()
+                                     : Moment{.clock = parseStamp(fmt::format("[{}] -", trim(text))).time.clock};
+}
 
 bool GpuRecord::noteError(std::string_view what, std::string_view value, int line)
 {

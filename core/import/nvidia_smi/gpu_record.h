@@ -77,6 +77,9 @@ const GpuFieldNames* fieldOfLabel(std::string_view section, std::string_view lab
 
 std::span<const GpuFieldNames> gpuFieldNames();
 
+/// Reads "Wed Nov 15 21:55:10 2023"; no time if the text is anything else.
+Moment smiTime(std::string_view text);
+
 class GpuRecord {
 public:
     explicit GpuRecord(Source source) : m_source(std::move(source)) {}
@@ -89,6 +92,7 @@ public:
     /// Takes in a later sample of the same GPU: the faster generation, since links idle, and any sign of trouble.
     void absorb(const GpuRecord& sample);
     void addProcess(std::string_view name, std::string_view id);
+    void date(const Moment& time) { m_source.time = time.clock ? time : m_source.time; }
     const Source& source() const { return m_source; }
     /// Empty if unknown.
     std::string_view text(GpuField field) const;

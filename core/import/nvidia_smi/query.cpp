@@ -18,6 +18,7 @@ namespace {
 
 struct QueryLog {
     std::size_t line = 0;
+    Moment time;
     std::optional<int> attached;
     std::map<std::string, std::string> software;
     std::vector<GpuRecord> gpus;
@@ -33,6 +34,7 @@ ReaderOutput readingOfLog(const Document& document, QueryLog log)
     for (GpuRecord& gpu : log.gpus) {
         if (reading.everyGpu)
             gpu.set(GpuField::Index, std::to_string(index++), 0);
+        gpu.date(log.time);
         gpu.addTo(reading, document);
     }
     if (log.attached && std::cmp_greater(*log.attached, log.gpus.size())) {
@@ -159,7 +161,8 @@ std::size_t readHealthExcerpt(Document& document, std::size_t first, Facts& fact
     GpuRecord gpu(document.sourceAt(first));
     std::set<GpuField> seen;
     std::size_t end = first;
-    for (std::size_t line = first; line < document.size() && !document.claimed(line); ++line) {
+    constexpr std::size_t deepestHeadings = 5;
+    for (std::size_t line = first; line < end + deepestHeadings && !document.claimed(line); ++line) {
         const std::string_view text = trim(document[line]);
         if (isHealthHeading(text)) {
             fields.enter(text);
@@ -214,14 +217,15 @@ void readLogHeading(const Document& document, QueryLog& log)
         const auto entry = splitLabelled(document[line]).value_or(LabelledValue{});
         if (entry.label == "Attached GPUs")
             log.attached = parseInt(entry.value);
+        else if (entry.label == "Timestamp")
+            log.time = smiTime(entry.value);
         else if (entry.label == "Driver Version")
             log.software["nvidia_driver"] = entry.value;
         else if (entry.label == "CUDA Version")
             log.software["cuda"] = entry.value;
         else if (document[line].empty())
             continue;
-        else if (entry.label != "Timestamp" && !entry.label.ends_with(" Version")
-                 && !contains(document[line], "NVSMI LOG"))
+        else if (!entry.label.ends_with(" Version") && !contains(document[line], "NVSMI LOG"))
             return;
         log.line = line;
     }
@@ -272,7 +276,9 @@ std::vector<ReaderOutput> readQueryXml(Document& document)
     std::vector<ReaderOutput> readings;
     for (auto xml = takeXml(document, 0, "nvidia_smi_log"); xml && readings.size() <= importedOutputLimit;
          xml = takeXml(document, xml->end, "nvidia_smi_log")) {
-        QueryLog log{.line = xml->first, .attached = parseInt(xml->root().child_value("attached_gpus"))};
+        QueryLog log{.line = xml->first,
+                     .time = smiTime(xml->root().child_value("timestamp")),
+                     .attached = parseInt(xml->root().child_value("attached_gpus"))};
         for (const auto& [element, name] :
              {std::pair("driver_version", "nvidia_driver"), std::pair("cuda_version", "cuda")}) {
             if (const std::string_view version = trim(xml->root().child_value(element)); !version.empty())

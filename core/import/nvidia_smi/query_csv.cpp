@@ -124,10 +124,9 @@ bool isSameGpu(const GpuRecord& first, const GpuRecord& second)
 /// Under --loop a GPU has many rows. Those of one width make one record, so another width stays a reading of its own.
 void addSample(std::vector<GpuRecord>& gpus, GpuRecord sample)
 {
+    const auto width = sample.number(GpuField::Width);
     const auto earlier = std::ranges::find_if(gpus, [&](const GpuRecord& gpu) {
-        const auto width = gpu.number(GpuField::Width);
-        return isSameGpu(gpu, sample)
-            && (!width || !sample.number(GpuField::Width) || width == sample.number(GpuField::Width));
+        return isSameGpu(gpu, sample) && (!width || gpu.number(GpuField::Width).value_or(*width) == width);
     });
     if (earlier == gpus.end())
         gpus.push_back(std::move(sample));

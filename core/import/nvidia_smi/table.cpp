@@ -34,6 +34,8 @@ private:
         if (text.size() > 8 && startsWithAny(text, {"+--", "|--", "|==", "+=="}))
             return m_active || contains(document()[line + 1], "| NVIDIA-SMI") ? 1 : 0;
         if (!text.starts_with('|')) {
+            if (contains(document()[line + 2], "| NVIDIA-SMI") && smiTime(text).clock)
+                return 1;
             m_active = m_active && line <= m_lastLine + 2;
             return 0;
         }
@@ -60,6 +62,7 @@ private:
     void takeBanner(std::size_t line, std::string_view text)
     {
         close();
+        m_time = line >= 2 ? smiTime(document()[line - 2]) : Moment();
         for (const auto& [marker, name] :
              {std::pair("Driver Version:", "nvidia_driver"), std::pair("CUDA Version:", "cuda")}) {
             const auto words = splitWords(textAfterMarker(text, marker).value_or(""));
@@ -85,6 +88,7 @@ private:
         reading(line);
         const Source source = document().sourceAt(line);
         GpuRecord& gpu = m_gpus.emplace_back(source);
+        gpu.date(m_time);
         gpu.set(GpuField::Index, first.front(), source.line);
         gpu.set(GpuField::Name, join({first.begin() + 1, first.end() - 1}, " "), source.line);
         gpu.set(GpuField::Address, boxes[1].front(), source.line);
@@ -155,10 +159,12 @@ private:
                 gpu.addTo(output, document());
         }
         m_gpus.clear();
+        m_time = {};
         m_active = m_pastGpus = false;
     }
 
     std::vector<GpuRecord> m_gpus;
+    Moment m_time;
     std::size_t m_lastLine = 0;
     int m_rowsOfGpu = 0;
     bool m_active = false; ///< the lines so far have been the table's

@@ -168,7 +168,8 @@ private:
         const std::vector<DiagnosticMessage> messages = distinctMessages(m_test.messages);
         for (const DiagnosticMessage& message : messages) {
             const auto only = m_test.failedGpus.size() == 1 ? std::optional(m_test.failedGpus.front()) : std::nullopt;
-            addFailure(message.gpu ? message.gpu : only, m_test.name.empty() ? message.text : fmt::format("{}: {}", m_test.name, message.text),
+            addFailure(message.gpu ? message.gpu : only,
+                       m_test.name.empty() ? message.text : fmt::format("{}: {}", m_test.name, message.text),
                        message.line);
         }
         const bool explained = std::ranges::any_of(messages, [](const DiagnosticMessage& one) { return !one.gpu; });

@@ -35,7 +35,8 @@ private:
         const bool top
             = text.starts_with("Machine (") && containsAny(document().text(line, line + 3), {"L#0", "NUMANode"});
         // People paste only the part with the devices, so any object but the machine can stand at the margin.
-        const bool excerpt = !isOpen() && text.starts_with("HostBridge") && trim(document()[line + 1]).starts_with("PCI");
+        const bool excerpt
+            = !isOpen() && text.starts_with("HostBridge") && trim(document()[line + 1]).starts_with("PCI");
         if (top)
             close();
         else if (!excerpt && (!isOpen() || line > m_lastLine + 2 || !isObject(text)))
@@ -56,6 +57,8 @@ private:
             parent = m_objects[*parent].parent;
         // "Package L#0 + L3 L#0 (32MB)" is an object with its only child.
         for (const std::string_view part : split(text, '+')) {
+            if (constexpr std::size_t mostObjects = 65536; m_objects.size() == mostObjects)
+                document().fail(line, fmt::format("more than {} objects", mostObjects));
             if (depthOf(parent) > importedDepthLimit)
                 document().fail(line, fmt::format("objects are nested more than {} deep", importedDepthLimit));
             m_objects.push_back(
@@ -162,8 +165,8 @@ private:
             return node.id;
         if (node.kind == NodeKind::Package && node.index)
             node.id = packageId(*node.index);
-        if (node.id.empty() || machine().findNode(node.id))
-            node.id = NodeId(fmt::format("{}:{}", nameOf(node.kind), object));
+        while (node.id.empty() || machine().findNode(node.id))
+            node.id = NodeId(fmt::format("{}{}", nameOf(node.kind), m_counts[node.kind]++));
         if (node.kind != NodeKind::Package && node.kind != NodeKind::PcieSwitch)
             node.numa = numaAbove(object);
         // Without addresses, bridges cannot be matched with those of another source, and must give way to them.
@@ -242,6 +245,7 @@ private:
         m_packages.clear();
         m_placed.clear();
         m_cpus.clear();
+        m_counts.clear();
     }
 
     std::vector<LstopoObject> m_objects;
@@ -249,6 +253,7 @@ private:
     std::vector<std::size_t> m_packages;
     std::set<std::size_t> m_placed;
     std::map<NodeId, std::vector<int>> m_cpus;
+    std::map<NodeKind, int> m_counts;
     std::size_t m_lastLine = 0;
 };
 

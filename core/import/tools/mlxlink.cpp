@@ -64,7 +64,8 @@ private:
     static bool isTelling(std::string_view name, bool isLabel)
     {
         if (isLabel)
-            return name == "Symbol BER" || name == "Effective Physical BER" || name == "Raw Physical BER" || name == "Status Opcode";
+            return name == "Symbol BER" || name == "Effective Physical BER" || name == "Raw Physical BER"
+                || name == "Status Opcode";
         return name == "Operational Info" || name == "PCIe Operational (Enabled) Info" || name == "Troubleshooting Info"
             || name == "Physical Counters and BER Info";
     }
@@ -90,7 +91,8 @@ private:
         const PastedCommand* command = document().commandAt(line);
         command = command && containsAny(command->text, {"mlxlink", "mstlink"}) ? command : nullptr;
         std::string name = command && command != m_command ? command->option({"-d", "--device"}).value_or("") : "";
-        if (const auto [echoed, at] = std::exchange(m_echo, {}); !echoed.empty() && line <= at + farthestEcho && !(command && command->line > at))
+        if (const auto [echoed, at] = std::exchange(m_echo, {});
+            !echoed.empty() && line <= at + farthestEcho && !(command && command->line > at))
             name = echoed;
         m_command = command;
         m_port = command ? parseInt(command->option({"-p", "--port"}).value_or("")).value_or(1) : 1;
@@ -178,7 +180,7 @@ private:
 
     NodeId m_hca;
     int m_port = 1;
-    const PastedCommand* m_command = nullptr; ///< of the output before, whose device the next cannot share
+    const PastedCommand* m_command = nullptr;        ///< of the output before, whose device the next cannot share
     std::pair<std::string_view, std::size_t> m_echo; ///< the last name that stood by itself, and its line
     std::set<std::string_view> m_seen;
     std::string_view m_speed;
