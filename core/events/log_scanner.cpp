@@ -287,8 +287,11 @@ void LogScanner::addDetail(const Sighting& sighting)
 
 void LogScanner::closeLog()
 {
+    // Only a file of countless logs has this many, and its faults still count.
+    constexpr std::size_t mostEvents = 4096;
     for (Entry& entry : m_entries) {
-        if (entry.cleared)
+        const bool grave = m_table.meaningOf(entry.event).severity == Severity::Fault;
+        if (entry.cleared || m_digest.events.size() >= mostEvents * (grave ? 2 : 1))
             continue;
         Event& event = m_digest.events.emplace_back(std::move(entry.event));
         event.earlierBoot = event.earlierBoot || (m_boots.isEarlier(entry.boot) && !entry.message->fromTool);
@@ -302,7 +305,7 @@ void LogScanner::closeLog()
             }
         }
     }
-    if (const auto started = m_boots.started()) {
+    if (const auto started = m_boots.started(); started && m_digest.events.size() < mostEvents) {
         m_digest.events.push_back({.message = std::string(bootMessage),
                                    .source = {m_origin.reader, m_origin.file, m_bootLine, {.clock = started}}});
     }

@@ -28,7 +28,7 @@ std::string codeInWords(const Event& event)
     return message && event.code && !message->label.empty() ? fmt::format("{} {}", message->label, *event.code) : "";
 }
 
-/// " on link 14", from NVIDIA's own words.
+/// "link 14", from NVIDIA's own words.
 std::string fabricPortIn(const PlacedEvent& placed)
 {
     const std::string text = toLower(placed.event.text);
@@ -36,7 +36,7 @@ std::string fabricPortIn(const PlacedEvent& placed)
         for (std::size_t at = text.find(marker); at != std::string::npos; at = text.find(marker, at + 1)) {
             const std::string_view rest = std::string_view(text).substr(at + marker.size());
             if (const auto number = parseInt(rest.substr(0, rest.find_first_not_of("0123456789"))))
-                return fmt::format(" on link {}", *number);
+                return fmt::format("link {}", *number);
         }
     }
     return {};
@@ -129,7 +129,9 @@ std::string howOftenAndWhen(const Incident& incident)
     if (!time.clock && !time.uptime)
         return text;
     const std::string_view which = !counted ? "" : event.earlierBoot ? " last" : " first";
-    return text + (time.clock ? fmt::format("{}{} on ", text.empty() ? "" : ",", which) : fmt::format(",{} ", which))
+    return text
+        + (time.clock ? fmt::format("{}{} on ", text.empty() && !cause.meaning->says.empty() ? "" : ",", which)
+                      : fmt::format(",{} ", which))
         + timeText(time);
 }
 
@@ -210,8 +212,8 @@ std::string titleOf(const PlacedEvent& placed)
     const std::string code = codeInWords(placed.event);
     const bool onFabric = placed.meaning->part == EventPart::Fabric;
     const std::string limit = placed.event.capable.width ? toString(placed.event.mode) : "";
-    return (code.empty() ? "" : code + ", ") + placed.meaning->title + (onFabric ? fabricPortIn(placed) : "")
-        + inBrackets({briefDetail(placed.event), limit});
+    return (code.empty() ? "" : code + ", ") + placed.meaning->title
+        + inBrackets({onFabric ? fabricPortIn(placed) : "", briefDetail(placed.event), limit});
 }
 
 std::string shortTitleOf(const PlacedEvent& placed)

@@ -9,7 +9,7 @@ namespace lanemap {
 std::string deviceInWords(const PlacedEvent& placed);
 /// The devices of these events, each once; beyond eight, the rest are counted.
 std::string devicesInWords(const std::vector<const PlacedEvent*>& events);
-/// "Xid 74, an NVLink error on link 14"
+/// "Xid 74, an NVLink error (link 14)"
 std::string titleOf(const PlacedEvent& placed);
 /// "Xid 74" where there is a code, else the title.
 std::string shortTitleOf(const PlacedEvent& placed);

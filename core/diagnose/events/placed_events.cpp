@@ -63,6 +63,7 @@ public:
             placed.foreign = !leadsToBulkData(*placed.node);
         else
             placed.foreign = placed.kind ? !carriesBulkData(*placed.kind) : addressed && m_seesBus;
+        placed.missing = !listed && !placed.foreign && event.pci && m_seesBus;
         placed.links = linksFor(placed, link);
     }
 
@@ -342,7 +343,8 @@ std::vector<PlacedEvent> placeEvents(const Snapshot& snapshot)
     std::vector<PlacedEvent> all;
     for (Event& event : events) {
         PlacedEvent placed{.event = std::move(event)};
-        placed.meaning = &eventTable().meaningOf(placed.event);
+        const bool fullWidth = placed.event.capable.width && placed.event.mode.width == placed.event.capable.width;
+        placed.meaning = &eventTable().meaningOf(fullWidth ? Event{.message = "older-link"} : placed.event);
         places.place(placed);
         const auto severity
             = placed.event.capable.width ? weighLimit(snapshot, placed) : weigh(snapshot.machine, placed);

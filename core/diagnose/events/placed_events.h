@@ -14,6 +14,7 @@ struct PlacedEvent {
     std::optional<NodeKind> kind; ///< of its device, as far as anything tells
     Severity severity = Severity::Note;
     int boots = 1;        ///< in how many earlier boots, or on how many days, it happened
+    bool missing = false; ///< the whole bus is in view, and its device is not on it
     bool foreign = false; ///< about a device that is neither GPU, NVSwitch nor adapter
 };
 

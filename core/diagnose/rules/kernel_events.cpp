@@ -97,6 +97,8 @@ Finding& reportIncident(Inquiry& inquiry, const Incident& incident)
         aside = byNumber(incident.causes, ", though it moves data now", ", though they move data now");
     else if (alarming && (cause.event.earlierBoot ? answers : hasStarted && incident.severity == Severity::Fault))
         aside = byNumber(incident.causes, ", though it answers now", ", though they answer now");
+    else if (alarming && cause.event.earlierBoot && allCauses([](auto placed) { return placed->missing; }))
+        aside = byNumber(incident.causes, ", and it is not on the bus now", ", and they are not on the bus now");
 
     Finding& finding = inquiry.report(ruleFor(cause), aside.empty() ? incident.severity : Severity::Warning,
                                       summaryOf(incident, aside));

@@ -33,6 +33,12 @@ std::string lastFolderOf(std::string_view folder)
     return std::string(archive ? folder.substr(0, folder.find('.')) : folder);
 }
 
+bool onlyComplains(const Snapshot& part)
+{
+    return !part.cluster && std::ranges::count(part.notices, NoticeKind::Read, &Notice::kind) == 0
+        && part.machine.nodes().empty() && part.events.empty();
+}
+
 /// Unpacks the source without reading it, which takes a fraction of the time.
 void requireWithinLimits(const Walk& walk)
 {
@@ -62,7 +68,7 @@ public:
               .damaged = [this](const std::string& name, const std::string& cause) { noteDamage(name, cause); },
               .progress =
                   [&](std::uint64_t bytes, std::uint64_t lines) {
-                      const Bytes much = m_filesRead > 0 ? muchText : muchLog;
+                      const Bytes much = m_filesSeen > 1 ? muchText : muchLog;
                       if ((bytes > much.count || lines > manyLines) && !std::exchange(checked, true))
                           requireWithinLimits(walk);
                   }});
@@ -97,8 +103,12 @@ private:
             m_unknown.emplace_back(member.path());
             return;
         }
+        ++m_filesSeen;
         try {
             Gathered gathered = readMemberText(stream, member.name, place, m_stop);
+            if (!alone && std::ranges::all_of(gathered.parts, onlyComplains)
+                && keepFirstComplaint(member, place, gathered))
+                return;
             std::ranges::move(gathered.parts, std::back_inserter(group.parts));
             std::ranges::move(gathered.notices, std::back_inserter(m_notices));
             group.files.insert(member.name.substr(folderLength));
@@ -114,7 +124,21 @@ private:
             else if (place.role == MemberRole::Unknown)
                 m_unknown.emplace_back(member.path());
         }
-        ++m_filesRead;
+    }
+
+    /// Of a file that no reader knows, one line that may tell of a fault is enough.
+    bool keepFirstComplaint(const Member& member, const MemberPlace& place, const Gathered& gathered)
+    {
+        for (const Snapshot& part : gathered.parts) {
+            const auto complaint = std::ranges::find(part.notices, NoticeKind::Unread, &Notice::kind);
+            if (complaint == part.notices.end())
+                continue;
+            m_notices.push_back(*complaint);
+            if (place.role == MemberRole::Unknown)
+                m_unknown.emplace_back(member.path());
+            return true;
+        }
+        return false;
     }
 
     void noteDamage(const std::string& name, const std::string& cause)
@@ -207,7 +231,7 @@ private:
             throw Error(m_damage + ", and nothing could be read of it");
         if (m_failure)
             std::rethrow_exception(m_failure);
-        if (!m_notices.empty())
+        if (!m_notices.empty() && m_unknown.empty())
             throw Error(m_notices.front().text);
         if (m_holdsSysfs)
             throw Error(fmt::format("{}: it holds a copy of sys/, which Lanemap reads once it is unpacked", m_name));
@@ -242,7 +266,7 @@ private:
     std::vector<std::string> m_unknown;
     std::exception_ptr m_failure; ///< of a lone file
     std::string m_damage;
-    std::size_t m_filesRead = 0;
+    std::size_t m_filesSeen = 0;
     std::size_t m_ignored = 0;
     bool m_holdsSysfs = false;
 };

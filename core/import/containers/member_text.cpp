@@ -108,7 +108,9 @@ Gathered readMemberText(ByteStream& stream, const std::string& name, const Membe
         ResumedStream whole(std::move(text), stream);
         return streamLog(whole, name, place, isSystemLog);
     }
-    if (const std::string decoded = wide ? decodeText(text) : "";
+    // UTF-16, or lines that end in a carriage return alone.
+    const bool needsDecoding = wide || (contains(text, "Start of NVIDIA") && !contains(text, "\n"));
+    if (const std::string decoded = needsDecoding ? visibleText(decodeText(text)) : "";
         isBugReport(decoded.substr(0, ByteStream::headSize))) {
         MemoryStream narrow(decoded);
         return readBugReport(narrow, name, stop);

@@ -291,7 +291,7 @@ private:
     [[noreturn]] void refuseSize() const
     {
         throw PastLimit(
-            fmt::format("{}: unpacked, it is larger than the limit of {}", m_name, toString(unpackedLimit)));
+            fmt::format("{}: what it holds is larger than the limit of {}", m_name, toString(unpackedLimit)));
     }
 
     /// Padding and headers unpack to nothing, but take time. Each layer may be as large as the limit.

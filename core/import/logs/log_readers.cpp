@@ -18,6 +18,38 @@ StampedLine stampedLineAt(const Document& document, std::size_t line)
     return stamped;
 }
 
+const EventMeaning* meaningOfText(std::string_view text, std::vector<std::size_t>& scratch)
+{
+    const auto match = eventTable().match(text, scratch);
+    return match ? &match->message->meaningOf(match->fields.code, text, match->fields.detail) : nullptr;
+}
+
+/// Where mail has wrapped a kernel's line, and that changes what it says: the whole, and how many lines follow in it.
+std::pair<std::string, std::size_t> unwrappedAt(const Document& document, std::size_t line, std::string_view message)
+{
+    constexpr std::size_t narrowestWrap = 56;
+    constexpr std::size_t widestWrap = 100;
+    constexpr std::size_t mostJoined = 3;
+    std::pair<std::string, std::size_t> whole;
+    std::string joined;
+    std::vector<std::size_t> scratch;
+    for (std::size_t count = 1; count <= mostJoined; ++count) {
+        const std::size_t width = document.labelAt(line + count - 1).size() + document[line + count - 1].size();
+        const std::string_view next = trim(document[line + count]);
+        if (next.empty() || width > widestWrap || width + std::min(next.find(' '), next.size()) < narrowestWrap
+            || document.isCommand(line + count) || next.starts_with("NVRM: "))
+            break;
+        const StampedLine following = stampedLineAt(document, line + count);
+        if (following.stamped || following.kernelTag || meaningOfText(next, scratch))
+            break;
+        joined.append(count == 1 ? message : "").append(" ").append(next);
+        const EventMeaning* meaning = meaningOfText(joined, scratch);
+        if (meaning && meaning != meaningOfText(whole.second == 0 ? message : std::string_view(whole.first), scratch))
+            whole = {joined, count};
+    }
+    return whole;
+}
+
 std::vector<ReaderOutput> readLogs(Document& document)
 {
     LogStream stream(document.name(), false);
@@ -29,10 +61,16 @@ std::vector<ReaderOutput> readLogs(Document& document)
             stream.beginLog(*span);
             document.claim(line, line + 1);
         } else if (!text.empty() && !document.claimed(line)) {
-            const LogLineKind kind
-                = stream.take(stampedLineAt(document, line), document.sourceAt(line).line, document.endsWithin(line));
-            if (kind == LogLineKind::Taken)
-                document.takeOut(line, line + 1);
+            StampedLine stamped = stampedLineAt(document, line);
+            const bool kernel = stamped.kernelStamp || stamped.kernelTag;
+            const auto [whole, joined]
+                = kernel ? unwrappedAt(document, line, stamped.message) : std::pair<std::string, std::size_t>();
+            if (joined > 0)
+                stamped.message = whole;
+            if (stream.take(stamped, document.sourceAt(line).line, document.endsWithin(line)) == LogLineKind::Taken) {
+                document.takeOut(line, line + 1 + joined);
+                line += joined;
+            }
         }
     }
     std::vector<ReaderOutput> outputs;

@@ -166,8 +166,9 @@ void NcclLog::takeGraphLine(std::string_view message, const Source& source)
         const auto name = textAfterMarker(words[index], "GPU/");
         const auto to = name && isOwn(words[index]) ? unpackBusId(*name) : std::nullopt;
         const auto path = split(words[index + 1], '/');
-        const auto rate
-            = path.size() == 3 && path[0] == "(1" && path[2] == "NVL)" ? parseDouble(path[1]) : std::nullopt;
+        const auto rate = path.size() == 3 && path[0] == "(1" && (path[2] == "NVL)" || path[2] == "XGMI)")
+            ? parseDouble(path[1])
+            : std::nullopt;
         if (to == from && words[index + 1].ends_with("/LOC)"))
             m_gpus.try_emplace(*from, SeenGpu{{}, source});
         if (to && rate && to != from)
