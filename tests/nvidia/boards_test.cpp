@@ -210,6 +210,27 @@ private slots:
         QCOMPARE(alarms(), "");
     }
 
+    void partOfAMatrixShowsOnlyTheLinksWithinIt()
+    {
+        for (const char* model : {"NVIDIA H100 80GB HBM3", "NVIDIA GH200 120GB", "NVIDIA GB200"}) {
+            openMatrix(4, {{0, 1, 6}});
+            for (int index = 0; index < 4; ++index)
+                machine().findNode(gpuId(index))->model = model;
+            gpu(2).entries().clear();
+            gpu(3).entries().clear();
+            QVERIFY2(alarms().empty(), model);
+            keepGpus(2);
+            QVERIFY2(alarms().empty(), model);
+            // A matrix that is cut off vouches for none of its rows.
+            openMatrix(4, {{0, 1, 6}});
+            for (int index = 0; index < 4; ++index) {
+                machine().findNode(gpuId(index))->model = model;
+                gpu(index).entries().clear();
+            }
+            QVERIFY2(alarms().empty(), model);
+        }
+    }
+
     void aMatrixOfModulesWithoutNvLinksIsAFault()
     {
         openMatrix(8, {});

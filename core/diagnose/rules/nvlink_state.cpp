@@ -102,19 +102,27 @@ private:
         const Facts& facts = own.gpu->facts;
         const auto active = facts.get(fact::nvlinksActive);
         const auto total = facts.get(fact::nvlinksTotal);
+        const auto inactive = facts.get(fact::nvlinksInactive);
         const bool partial = m_machine.origin == MachineOrigin::Imported && m_ports
-            && (active ? total && m_longestList < m_ports->links : facts.get(fact::nvlinksInactive).has_value());
+            && (active ? total && m_longestList < m_ports->links : inactive || laneRateOf(*own.gpu));
         if (active && !partial) {
             own.active = static_cast<int>(*active);
             own.listed = true;
         } else if (partial) {
-            const auto down = active ? *total - *active : std::ssize(parseIndexList(*facts.get(fact::nvlinksInactive)));
+            const auto down = active ? *total - *active : std::ssize(parseIndexList(inactive.value_or("")));
             own.listed = down > 0 && isBoardModel();
             if (own.listed)
                 own.active = std::max(0, m_ports->links - static_cast<int>(down));
-            else if (own.active == 0)
+            else if (own.active == 0 && down == 0)
                 own.state = NvLinkState::Abridged;
         }
+    }
+
+    std::ptrdiff_t inView() const
+    {
+        return std::ranges::count_if(m_counts, [&](const NvLinkJudgement& own) {
+            return m_anyShown ? own.gpu->facts.holds(fact::nvlinksShown) : own.active > 0;
+        });
     }
 
     /// Where a source marks the GPUs that it covers, the others were cut off. A lone one has no peer to show.
@@ -122,8 +130,8 @@ private:
     {
         if (own.listed || (own.switched && own.active > 0))
             return true;
-        const auto inView = m_machine.origin == MachineOrigin::Live ? m_onBus : std::ssize(m_counts);
-        return m_anyShown ? own.gpu->facts.holds(fact::nvlinksShown) && inView > 1 : own.active > 0;
+        const bool hasPeer = (m_machine.origin == MachineOrigin::Live ? m_onBus : inView()) > 1;
+        return m_anyShown ? own.gpu->facts.holds(fact::nvlinksShown) && hasPeer : own.active > 0;
     }
 
     static NvLinkState holdTo(NvLinkJudgement& own, int wanted)
@@ -150,8 +158,8 @@ private:
         if (direct && m_inMig > 0 && own.active >= m_ports->links - m_inMig * linksToEachPeer())
             return NvLinkState::Unwired;
         // Without a list, links to GPUs that are out of view do not show.
-        const int wholeView = m_ports->mesh ? largestBoard() : smallestBoard();
-        const bool seesPeers = std::ssize(m_counts) >= wholeView || (own.active == 0 && !m_ports->mesh);
+        const int wholeView = m_ports->mesh || m_model->form == GpuForm::Superchip ? largestBoard() : smallestBoard();
+        const bool seesPeers = inView() >= wholeView || (own.active == 0 && !m_ports->mesh);
         if (!own.listed && !own.switched && !seesPeers)
             return judgeDirectWiring(own);
         if (m_best == 0)
@@ -222,7 +230,7 @@ private:
         const Island island = islandOf(own.gpu->id);
         const auto isPartOf = [&](const PartialMesh& mesh) { return island.widest <= mesh.widest; };
         const auto isWhole = [&](const PartialMesh& mesh) {
-            return isPartOf(mesh) && std::ssize(m_counts) == mesh.gpus && std::ssize(island.gpus) > mesh.peers;
+            return isPartOf(mesh) && inView() == mesh.gpus && std::ssize(island.gpus) > mesh.peers;
         };
         int wanted = 0;
         if (std::ranges::any_of(knownMeshes(), isWhole)) {

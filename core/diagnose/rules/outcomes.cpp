@@ -233,7 +233,8 @@ void failedTests(Inquiry& inquiry)
             (cause == FailureCause::Crash ? crashed : failed).push_back(&test);
     }
     reportHardwareErrors(inquiry, broken);
-    reportBroken(inquiry, Rule::DataCorrupt, Severity::Fault, "delivered other data than was sent", corrupt);
+    reportBroken(inquiry, Rule::DataCorrupt, Severity::Fault, "corrupted data: what arrived is not what was sent",
+                 corrupt);
     reportBroken(inquiry, Rule::TestTimeout, Severity::Fault, "hung", hung);
     // A warning, since whoever stopped it may just have been impatient.
     reportBroken(
