@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "discover/sysfs.h"
 
+#include "discover/sysfs_listing.h"
 #include "model/files.h"
 #include "model/text.h"
 
@@ -25,6 +26,8 @@ Source sysfsSource()
 
 std::string attribute(const std::filesystem::path& file)
 {
+    if (const auto* listed = SysfsListing::find(file))
+        return std::string(trim(listed->text));
     // One read gives a whole attribute, and spares the kernel describing every CPU in /proc/cpuinfo.
     std::array<char, 8192> buffer;
     const FileDescriptor descriptor(open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -32,22 +35,32 @@ std::string attribute(const std::filesystem::path& file)
     return length > 0 ? std::string(trim({buffer.data(), static_cast<std::size_t>(length)})) : std::string();
 }
 
-std::string linkedName(const std::filesystem::path& link)
+std::filesystem::path linkTarget(const std::filesystem::path& link)
 {
     std::error_code ignored;
-    const auto target = read_symlink(link, ignored);
+    const auto* listed = SysfsListing::find(link);
+    return listed ? listed->target : read_symlink(link, ignored);
+}
+
+std::string linkedName(const std::filesystem::path& link)
+{
+    const auto target = linkTarget(link);
     return (target.has_filename() ? target : target.parent_path()).filename();
 }
 
 bool isPresent(const std::filesystem::path& path)
 {
     std::error_code ignored;
-    return exists(symlink_status(path, ignored));
+    return SysfsListing::find(path) || exists(symlink_status(path, ignored));
 }
 
 std::vector<std::filesystem::path> entriesOf(const std::filesystem::path& folder)
 {
     std::vector<std::filesystem::path> entries;
+    if (const auto* listed = SysfsListing::find(folder)) {
+        for (const std::string& name : listed->children)
+            entries.push_back(folder / name);
+    }
     std::error_code error;
     for (std::filesystem::directory_iterator at(folder, error), end; !error && at != end; at.increment(error))
         entries.push_back(at->path());

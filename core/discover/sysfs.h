@@ -16,6 +16,8 @@ Source sysfsSource();
 
 /// The first pages of the file, trimmed. Empty if it cannot be read.
 std::string attribute(const std::filesystem::path& file);
+/// Empty if it is no symbolic link.
+std::filesystem::path linkTarget(const std::filesystem::path& link);
 /// The last part of a symbolic link's target, which need not exist. Empty if it is no link.
 std::string linkedName(const std::filesystem::path& link);
 bool isPresent(const std::filesystem::path& path);

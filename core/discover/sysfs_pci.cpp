@@ -39,9 +39,8 @@ public:
     std::vector<PciFunction> read()
     {
         for (const fs::path& entry : entriesOf(m_root / "sys/bus/pci/devices")) {
-            std::error_code notLink;
-            const fs::path target = read_symlink(entry, notLink);
-            addAlong(notLink ? entry.filename() : target, entry);
+            const fs::path target = linkTarget(entry);
+            addAlong(target.empty() ? entry.filename() : target, entry);
         }
         if (m_functions.empty())
             addBelow(m_root / "sys/devices");
