@@ -12,8 +12,10 @@ void describeAmdGpus(std::vector<PciFunction>& functions, const KfdTopology& top
                      const std::filesystem::path& root);
 /// Adds the xGMI links that are wires, and who can reach whom.
 void addXgmiLinks(Machine& machine, const KfdTopology& topology);
-/// Adds rocm-smi's numbers and what else the library knows, or a notice if it cannot be used.
+/// Adds what ROCm SMI knows beyond that, or a notice if it cannot be used.
 void addRocmSmi(Snapshot& snapshot);
+/// How much host memory holds buffers of this GPU. Nothing for another maker's, and for one that has no other memory.
+std::optional<Bytes> amdHostMemoryInUse(const Node& gpu, const std::filesystem::path& root);
 /// Reading clears them, for every other tool too.
 void takeXgmiErrors(Machine& machine, const std::filesystem::path& root);
 /// The same for one GPU: 0, 1, or 2 for several. Nothing on a chip whose count the driver cannot read.

@@ -2,13 +2,15 @@
 #include "discover/infiniband.h"
 
 #include "discover/sysfs.h"
+#include "hardware/adapter_boards.h"
 #include "model/error.h"
-#include "model/fact_keys.h"
+#include "model/port_facts.h"
 #include "vendor/verbs.h"
 
 #include <algorithm>
 #include <cerrno>
 #include <future>
+#include <set>
 
 namespace lanemap {
 namespace {
@@ -28,7 +30,70 @@ ErrorCounters portErrors(const std::filesystem::path& port)
         if (const auto count = parseUnsigned(attribute(port / "counters" / name)))
             errors[name] = *count;
     }
+    // On Ethernet those may never move.
+    if (const auto count = parseUnsigned(attribute(port / "hw_counters/rx_icrc_encapsulated")))
+        errors["rx_icrc_encapsulated"] = *count;
     return errors;
+}
+
+std::filesystem::path interfaceFolder(const std::filesystem::path& root, std::string_view name)
+{
+    return root / "sys/class/net" / std::filesystem::path(name).filename();
+}
+
+/// The interfaces whose cables carry an Ethernet port's traffic: its own, or its bond's members.
+std::vector<std::string> cabledInterfaces(const std::filesystem::path& root, const std::string& netdev)
+{
+    if (netdev.empty())
+        return {};
+    const std::string members = attribute(interfaceFolder(root, netdev) / "bonding/slaves");
+    const auto names = splitWords(members.empty() ? netdev : members);
+    return {names.begin(), names.end()};
+}
+
+/// The port of a bonded HCA has the bond's state and one member's rate, so a dead member does not show there.
+void describeBond(Node& hca, const std::filesystem::path& root)
+{
+    const std::string netdev = hca.ports.empty() ? "" : hca.ports.front().netdev;
+    const auto members = cabledInterfaces(root, netdev);
+    if (members.size() < 2)
+        return;
+    std::vector<std::string> down;
+    std::map<std::string, int> speeds;
+    for (const std::string& member : members) {
+        const std::string state = attribute(interfaceFolder(root, member) / "operstate");
+        if (state == "down" || state == "lowerlayerdown")
+            down.push_back(printable(member));
+        else if (const auto speed = parseInt(attribute(interfaceFolder(root, member) / "speed")); speed > 0)
+            speeds[printable(member)] = *speed;
+    }
+    std::vector<std::string> slow;
+    for (const auto& [member, speed] : speeds) {
+        if (std::ranges::any_of(speeds, [own = speed](const auto& other) { return other.second > own; }))
+            slow.push_back(member);
+    }
+    const bool standby = attribute(interfaceFolder(root, netdev) / "bonding/mode").starts_with("active-backup");
+    hca.facts.set(fact::bondMembers, std::ssize(members), hca.source);
+    hca.facts.set(fact::bondWidth, standby ? 1 : std::max<std::int64_t>(std::ssize(members) - std::ssize(down), 1),
+                  hca.source);
+    if (!down.empty())
+        hca.facts.set(fact::bondMembersDown, joinProse(down), hca.source);
+    if (!slow.empty() && !standby)
+        hca.facts.set(fact::bondMembersSlow, joinProse(slow), hca.source);
+}
+
+/// sysfs shows every HCA to a container, but libibverbs lists only those whose device file it has been given.
+std::set<std::string> hcasWithoutDeviceFile(const std::filesystem::path& root)
+{
+    std::set<std::string> names;
+    // A copy of sysfs cannot tell.
+    if (!isPresent(root / "dev"))
+        return names;
+    for (const auto& [number, folder] : numberedEntriesOf(root / "sys/class/infiniband_verbs", "uverbs")) {
+        if (!isPresent(root / "dev/infiniband" / folder.filename()))
+            names.insert(printable(attribute(folder / "ibdev")));
+    }
+    return names;
 }
 
 Port readSysfsPort(int number, const std::filesystem::path& folder)
@@ -87,8 +152,12 @@ std::optional<bool> takesDmaBuf(const Verbs& api, ibv_context* context)
 void queryVerbsDevice(const Verbs& api, ibv_device* device, Node& hca)
 {
     const std::unique_ptr<ibv_context, decltype(api.closeDevice)> context(api.openDevice(device), api.closeDevice);
-    if (!context)
+    if (!context) {
+        // The device cgroup's answer. A file's own permissions give EACCES, which is a fault of the set-up.
+        if (errno == EPERM)
+            hca.facts.set(fact::hidden, true, {"libibverbs"});
         return;
+    }
     if (const auto dmaBuf = takesDmaBuf(api, context.get()))
         hca.facts.set(fact::dmaBuf, *dmaBuf, {"libibverbs"});
     for (Port& port : hca.ports) {
@@ -113,6 +182,7 @@ std::optional<PortState> portStateOf(int number)
 
 void addVerbsDevices(std::vector<PciFunction>& functions, const std::filesystem::path& root)
 {
+    const std::set<std::string> hidden = hcasWithoutDeviceFile(root);
     for (const auto& folder : entriesOf(verbsClass(root))) {
         const std::string name = printable(folder.filename().native());
         // The Xeon Phi's channel to its host borrows the verbs interface.
@@ -133,8 +203,16 @@ void addVerbsDevices(std::vector<PciFunction>& functions, const std::filesystem:
             hca.model = printable(attribute(folder / "hca_type"));
         if (const std::string firmware = attribute(folder / "fw_ver"); !firmware.empty())
             hca.facts.set(fact::firmware, printable(firmware), hca.source);
+        if (const std::string board = attribute(folder / "board_id"); !board.empty())
+            hca.facts.set(fact::boardId, printable(board), hca.source);
+        // Asking these for their counters fills the kernel's log with firmware errors.
+        if (managesSwitches(hca))
+            continue;
+        if (hidden.contains(name))
+            hca.facts.set(fact::hidden, true, hca.source);
         for (const auto& [number, port] : numberedEntriesOf(folder / "ports"))
             hca.ports.push_back(readSysfsPort(number, port));
+        describeBond(hca, root);
     }
 }
 
@@ -149,7 +227,8 @@ void queryVerbsDevices(Snapshot& snapshot)
         // Opening a device waits on its firmware, so all are opened at once.
         std::vector<std::future<void>> queries;
         for (std::size_t index = 0; devices && devices[index]; ++index) {
-            if (Node* hca = snapshot.machine.findNode(NodeId(api.getDeviceName(devices[index]))))
+            Node* hca = snapshot.machine.findNode(NodeId(api.getDeviceName(devices[index])));
+            if (hca && hca->kind == NodeKind::Hca)
                 queries.push_back(
                     std::async(std::launch::async, queryVerbsDevice, std::cref(api), devices[index], std::ref(*hca)));
         }
@@ -166,6 +245,13 @@ ErrorCounters hcaErrors(const std::filesystem::path& root, const NodeId& hca)
     for (const auto& port : entriesOf(verbsClass(root) / hca.text() / "ports")) {
         for (const auto& [name, count] : portErrors(port))
             sum[name] += count;
+        // Only their growth says anything: bringing an interface up counts as a lost carrier.
+        for (const std::string& member : cabledInterfaces(root, attribute(port / "gid_attrs/ndevs/0"))) {
+            for (const std::filesystem::path file : {"carrier_down_count", "statistics/rx_crc_errors"}) {
+                if (const auto count = parseUnsigned(attribute(interfaceFolder(root, member) / file)))
+                    sum[file.filename()] += *count;
+            }
+        }
     }
     return sum;
 }

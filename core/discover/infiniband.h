@@ -13,7 +13,7 @@ void addVerbsDevices(std::vector<PciFunction>& functions, const std::filesystem:
 /// Adds what only libibverbs can tell: each port's MTU, and whether the driver takes dma-buf.
 void queryVerbsDevices(Snapshot& snapshot);
 
-/// Summed over the ports.
+/// Summed over the ports, with the counters of their Ethernet interfaces.
 ErrorCounters hcaErrors(const std::filesystem::path& root, const NodeId& hca);
 /// Sent and received, over all ports.
 std::optional<Bytes> hcaTraffic(const std::filesystem::path& root, const NodeId& hca);

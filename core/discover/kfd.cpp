@@ -2,8 +2,11 @@
 #include "discover/kfd.h"
 
 #include "discover/sysfs.h"
+#include "discover/sysfs_pci.h"
 #include "model/text.h"
 #include "vendor/rocm_smi.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -51,6 +54,20 @@ void readKfdLinks(KfdGpu& gpu, PciAddress own, const std::filesystem::path& fold
     }
 }
 
+/// The table is in the order in which the GPUs joined the hive, as its folder's links are.
+std::map<PciAddress, int> firmwareLinkCounts(const std::filesystem::path& folder)
+{
+    std::map<PciAddress, int> counts;
+    const std::string table = attribute(folder / "xgmi_num_links");
+    int member = 0;
+    for (const std::string_view count : splitWords(table)) {
+        const auto peer = parsePciAddress(linkedName(folder / "xgmi_hive_info" / fmt::format("node{}", ++member)));
+        if (const auto links = parseUnsigned(count, 16); peer && links && *links <= mostXgmiLinks)
+            counts[*peer] = static_cast<int>(*links);
+    }
+    return counts;
+}
+
 } // namespace
 
 KfdTopology readKfdTopology(const std::filesystem::path& root)
@@ -74,17 +91,21 @@ KfdTopology readKfdTopology(const std::filesystem::path& root)
         if (gpu.partitions++ == 0) {
             gpu.id = {static_cast<std::uint16_t>(node["vendor_id"]), static_cast<std::uint16_t>(node["device_id"])};
             gpu.architecture = node["gfx_target_version"];
-            gpu.renderMinor = node["drm_render_minor"];
             gpu.hive = node["hive_id"];
             gpu.uniqueId = node["unique_id"];
         }
+        gpu.ordinals.push_back(static_cast<int>(gpuOfNode.size()) - 1);
+        if (node["drm_render_minor"] != 0)
+            gpu.renderMinors.push_back(node["drm_render_minor"]);
         gpu.driverIds.insert(attribute(folder / "gpu_id"));
     }
     // Every partition has links to all the others, so the first of each GPU says all there is.
     std::set<PciAddress> linked;
     for (const auto& [number, address] : gpuOfNode) {
-        if (linked.insert(address).second)
-            readKfdLinks(gpus[address], address, nodes.at(static_cast<int>(number)), gpuOfNode, cpuNodes);
+        if (!linked.insert(address).second)
+            continue;
+        readKfdLinks(gpus[address], address, nodes.at(static_cast<int>(number)), gpuOfNode, cpuNodes);
+        gpus[address].firmwareLinks = firmwareLinkCounts(pciFolder(root, address));
     }
     // KFD puts a GPU of unknown locality on node 0, so that means something only beside other nodes.
     if (std::ranges::all_of(gpus, [](const auto& entry) { return entry.second.numa.value_or(0) == 0; })) {
@@ -92,6 +113,12 @@ KfdTopology readKfdTopology(const std::filesystem::path& root)
             gpu.numa.reset();
     }
     return gpus;
+}
+
+bool kfdHidesGpus(const std::filesystem::path& root)
+{
+    return std::ranges::any_of(numberedEntriesOf(kfdFolder(root) / "topology/nodes"),
+                               [](const auto& node) { return attribute(node.second / "properties").empty(); });
 }
 
 std::vector<unsigned> kfdProcesses(const std::filesystem::path& root, const KfdGpu& gpu)

@@ -11,6 +11,9 @@
 // The topology that AMD's compute driver publishes in sysfs.
 namespace lanemap {
 
+/// Between two GPUs. A larger count is nonsense.
+inline constexpr std::uint64_t mostXgmiLinks = 16;
+
 /// What KFD says of the way from one GPU to another by xGMI. Rates are MB/s, and 0 where there is none.
 struct KfdXgmi {
     std::uint64_t weight = 0;
@@ -24,18 +27,22 @@ struct KfdGpu {
     std::uint64_t architecture = 0; ///< 90010 is gfx90a
     std::uint64_t hive = 0;
     std::uint64_t uniqueId = 0;
-    std::uint64_t renderMinor = 0; ///< of its first partition
     int partitions = 0;
-    std::set<std::string> driverIds; ///< by which the driver's process list names its partitions
+    std::vector<int> ordinals;               ///< the numbers that ROCm's runtime gives its partitions
+    std::vector<std::uint64_t> renderMinors; ///< of its partitions
+    std::set<std::string> driverIds;         ///< by which the driver's process list names its partitions
     std::optional<int> numa;
     std::optional<KfdXgmi> toCpu;
     std::map<PciAddress, KfdXgmi> toPeers;
-    std::set<PciAddress> pciePeers; ///< those whose memory it can reach without xGMI
+    std::map<PciAddress, int> firmwareLinks; ///< to each peer: amdgpu's count, which KFD leaves out between partitions
+    std::set<PciAddress> pciePeers;          ///< those whose memory it can reach without xGMI
 };
 
 using KfdTopology = std::map<PciAddress, KfdGpu>;
 
 KfdTopology readKfdTopology(const std::filesystem::path& root);
+/// Whether there are nodes that this process may not read, as those of GPUs outside its device cgroup.
+bool kfdHidesGpus(const std::filesystem::path& root);
 /// The processes that have queues or memory on the GPU.
 std::vector<unsigned> kfdProcesses(const std::filesystem::path& root, const KfdGpu& gpu);
 

@@ -1,6 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "discover/pci_function.h"
 
+#include "hardware/adapter_boards.h"
+#include "model/json_codec.h"
+#include "model/port_facts.h"
+#include "model/resources.h"
+
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 
 namespace lanemap {
@@ -18,6 +25,8 @@ bool isNetwork(const PciFunction& function)
 
 bool isHca(const PciFunction& function)
 {
+    if (isDataDirect(function))
+        return false;
     if (isOneOf(function.classCode, {pci_class::infiniBand, pci_class::fabric, pci_class::oldInfiniBand}))
         return true;
     const bool efa = function.vendorId == pci_vendor::amazon
@@ -32,11 +41,57 @@ bool isNamedVirtual(const PciFunction& function)
             && isOneOf(function.deviceId, {0x1004, 0x1012, 0x1014, 0x1016, 0x1018, 0x101a, 0x101c, 0x101e}));
 }
 
+/// A card's functions are all its maker's. A CPU's graphics shares its device with the CPU's USB and security chips.
+bool isIntegratedGraphics(const PciFunction& function, const std::vector<PciFunction>& all)
+{
+    if (gpuVendorOf(function) != GpuVendor::Amd || function.classCode == pci_class::accelerator)
+        return false;
+    static const Json known = parseJson(embeddedResources().at("integrated_graphics.json")).at("amd");
+    for (const auto& [id, name] : known.items()) {
+        if (function.deviceId ? parseUnsigned(id, 16) == function.deviceId
+                              : function.node.model.starts_with(name.get<std::string>()))
+            return true;
+    }
+    const auto& own = function.node.pci;
+    return own && std::ranges::any_of(all, [&](const PciFunction& other) {
+               const auto& at = other.node.pci;
+               return other.vendorId == pci_vendor::amd && !other.isBridge() && at && at->domain == own->domain
+                   && at->bus == own->bus && at->device == own->device;
+           });
+}
+
 } // namespace
+
+void setAsideLookalikes(std::vector<PciFunction>& functions)
+{
+    const auto gpus = std::ranges::count_if(
+        functions, [](const PciFunction& function) { return gpuVendorOf(function).has_value(); });
+    for (PciFunction& function : functions) {
+        Node& node = function.node;
+        // A source that says outright that it is a GPU has found it through a compute driver.
+        if ((gpus > 1 || function.kind != NodeKind::Gpu) && isIntegratedGraphics(function, functions)) {
+            function.kind = NodeKind::Device;
+            node.vendor.reset();
+            node.index.reset();
+            node.facts.set(fact::integrated, true, node.source);
+        } else if (managesSwitches(node)) {
+            function.kind = NodeKind::Device;
+            node.facts.set(fact::managesSwitches, true, node.source);
+            node.ports.clear();
+        }
+    }
+}
+
+bool isDataDirect(const PciFunction& function)
+{
+    return function.vendorId == pci_vendor::mellanox && function.deviceId == 0x2100;
+}
 
 std::optional<GpuVendor> gpuVendorOf(const PciFunction& function)
 {
     using namespace pci_class;
+    if (function.node.facts.holds(fact::integrated))
+        return std::nullopt;
     if (function.node.vendor)
         return function.node.vendor;
     if (function.kind != NodeKind::Gpu && !isOneOf(function.classCode, {vga, graphics3d, otherDisplay, accelerator}))

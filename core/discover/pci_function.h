@@ -71,6 +71,11 @@ struct PciFunction {
 std::optional<NodeKind> endpointKind(const PciFunction& function);
 /// Nothing unless the function is a GPU, and its maker is known or can be told from its class.
 std::optional<GpuVendor> gpuVendorOf(const PciFunction& function);
+/// Makes plain devices of those that only look like a GPU or an HCA: a CPU's own graphics, unless it is all that there
+/// is to compute on, and the functions that manage a board's NVSwitches.
+void setAsideLookalikes(std::vector<PciFunction>& functions);
+/// Whether it is the second function of a ConnectX-8 or later, through which GPU data can bypass the CPU.
+bool isDataDirect(const PciFunction& function);
 /// Whether some function exists only under a hypervisor.
 bool showsHypervisor(const std::vector<PciFunction>& functions);
 /// Finds the virtual functions that the source did not mark, and the physical function of each.

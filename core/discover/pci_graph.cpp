@@ -5,7 +5,7 @@
 #include "discover/pci_names.h"
 #include "hardware/catalogue.h"
 #include "model/error.h"
-#include "model/fact_keys.h"
+#include "model/port_facts.h"
 
 #include <fmt/format.h>
 
@@ -111,7 +111,8 @@ private:
             return false;
         Node& owner = m_functions[*function.physicalFunction].node;
         // A container may be given the verbs device of a virtual function alone.
-        if (!function.node.id.empty() && owner.id.empty())
+        const auto canBeOpened = [](const Node& hca) { return !hca.id.empty() && !hca.facts.holds(fact::hidden); };
+        if (canBeOpened(function.node) && !canBeOpened(owner))
             return false;
         owner.facts.set(fact::virtualFunctions, owner.facts.get(fact::virtualFunctions).value_or(0) + 1, owner.source);
         return true;
@@ -314,6 +315,9 @@ std::vector<NodeId> addPciFunctions(Machine& machine, std::vector<PciFunction> f
 {
     if (!machine.facts.get(fact::virtualMachine) && showsHypervisor(functions))
         machine.facts.set(fact::virtualMachine, true, functions.front().node.source);
+    if (const auto found = std::ranges::find_if(functions, isDataDirect); found != functions.end())
+        machine.facts.set(fact::dataDirect, true, found->node.source);
+    setAsideLookalikes(functions);
     return GraphBuilder(machine, std::move(functions)).build();
 }
 
