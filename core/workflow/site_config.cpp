@@ -23,7 +23,9 @@ Policy policyIn(const Json& config)
 {
     Policy policy = fromJson<Policy>(config);
     for (const auto& field : config.items())
-        requireKnown(field.key(), {"expected_gpus", "expected_hcas", "assume_bare_metal", "thresholds", "accepted"},
+        requireKnown(field.key(),
+                     {"expected_gpus", "expected_hcas", "expected_ports", "expected_port_gb_per_s", "assume_bare_metal",
+                      "thresholds", "accepted"},
                      "setting");
     for (const Json& accepted : config.value("accepted", Json::array())) {
         for (const auto& field : accepted.items())
@@ -51,6 +53,10 @@ void overlayPolicy(Policy& policy, const Policy& site)
         policy.thresholds[name] = value;
     policy.expectedGpus = site.expectedGpus ? site.expectedGpus : policy.expectedGpus;
     policy.expectedHcas = site.expectedHcas ? site.expectedHcas : policy.expectedHcas;
+    if (site.expectedPorts || site.expectedPortRate) {
+        policy.expectedPorts = site.expectedPorts;
+        policy.expectedPortRate = site.expectedPortRate;
+    }
     policy.assumeBareMetal = policy.assumeBareMetal || site.assumeBareMetal;
     for (const AcceptedFinding& accepted : site.accepted) {
         if (std::ranges::find(policy.accepted, accepted) == policy.accepted.end())
@@ -75,10 +81,17 @@ void applyExpectation(Policy& policy, std::string_view text)
     for (const std::string_view item : split(text, ',')) {
         const auto sides = split(item, '=');
         const std::string kind = toLower(trim(sides.front()));
-        const int count = sides.size() == 2 ? parseInt(sides.back()).value_or(-1) : -1;
-        if (count < 0 || (kind != "gpus" && kind != "hcas"))
-            throw Error(fmt::format("cannot expect '{}': write gpus=8,hcas=10", printable(item)));
-        (kind == "gpus" ? policy.expectedGpus : policy.expectedHcas) = count;
+        const auto figures = split(sides.back(), 'x');
+        const int count = sides.size() == 2 ? parseInt(figures.front()).value_or(-1) : -1;
+        const auto gigabits = figures.size() == 2 && kind == "ports" ? parseDouble(figures.back()) : std::nullopt;
+        if (count < 0 || (kind != "gpus" && kind != "hcas" && kind != "ports")
+            || (figures.size() > 1 && !(gigabits > 0)))
+            throw Error(
+                fmt::format("cannot expect '{}': write gpus=8,hcas=10, or ports=8x400 for eight active at 400 Gb/s",
+                            printable(item)));
+        (kind == "gpus" ? policy.expectedGpus : kind == "hcas" ? policy.expectedHcas : policy.expectedPorts) = count;
+        if (kind == "ports")
+            policy.expectedPortRate = gigabits ? std::optional(Rate::fromGigabits(*gigabits)) : std::nullopt;
     }
 }
 

@@ -1,14 +1,32 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "diagnose/rules/rules.h"
+#include "model/fabric_facts.h"
+#include "model/port_facts.h"
+
+#include <array>
 
 namespace lanemap::rules {
 namespace {
 
+/// InfiniBand's error counters stop at their maximum.
+constexpr std::array<std::pair<std::string_view, std::uint64_t>, 7> portCounterLimits{
+    {{"symbol_error", 0xffff},
+     {"link_error_recovery", 0xff},
+     {"link_downed", 0xff},
+     {"port_rcv_errors", 0xffff},
+     {"port_rcv_remote_physical_errors", 0xffff},
+     {"local_link_integrity_errors", 0xf},
+     {"excessive_buffer_overrun_errors", 0xf}}};
+/// Restarts of the host and of its switch account for fewer lost links than this.
+constexpr std::uint64_t flappingLinkLosses = 20;
+/// About a month of retries at the most that a sound Gen5 x16 link may have.
+constexpr std::uint64_t endlessRetries = 1'000'000;
+
 /// Errors that lose data or the link, where the others only cost a retry.
 bool isUncorrectable(std::string_view counter)
 {
-    return counter == "aer_fatal" || counter == "aer_nonfatal" || counter == "nvlink_recovery"
-        || counter == "link_downed" || counter == "link_error_recovery" || counter == "xgmi";
+    return counter == "aer_fatal" || counter == "aer_nonfatal" || counter == "link_downed"
+        || counter == "link_error_recovery" || counter == "carrier_down_count" || counter == "xgmi";
 }
 
 std::string countersInWords(const ErrorCounters& counters)
@@ -26,9 +44,12 @@ Finding& reportErrorsAt(Inquiry& inquiry, Rule rule, Severity severity, const st
                         const std::string& what)
 {
     const Link* link = inquiry.machine.findLink(LinkId(place));
-    if (!link)
-        return inquiry.report(rule, severity, asSentence(fmt::format("{} {}", inquiry.name(NodeId(place)), what)),
-                              {NodeId(place)});
+    if (!link) {
+        // The place may be a port of the machine at a test's other end.
+        const NodeId id(place);
+        return inquiry.report(rule, severity, fmt::format("{} {}.", inquiry.name(id), what),
+                              inquiry.machine.findNode(id) ? std::vector{id} : std::vector<NodeId>());
+    }
     const bool pcie = link->kind == LinkKind::Pcie;
     std::vector<NodeId> affected = pcie ? inquiry.devicesBelow(link->b) : std::vector{link->a, link->b};
     Finding& finding = inquiry.report(
@@ -40,31 +61,107 @@ Finding& reportErrorsAt(Inquiry& inquiry, Rule rule, Severity severity, const st
     return finding;
 }
 
-void judgeStanding(Inquiry& inquiry, const std::string& place, const ErrorCounters& counters)
+/// Takes the counters that pass the test out of the list.
+template <class Test> ErrorCounters takeCounters(ErrorCounters& counters, Test test)
 {
-    ErrorCounters aer = counters;
-    std::erase_if(aer, [](const auto& entry) {
-        return entry.second == 0 || (entry.first != "aer_fatal" && entry.first != "aer_nonfatal");
+    ErrorCounters taken;
+    std::erase_if(counters, [&](const auto& entry) {
+        return entry.second > 0 && test(entry.first, entry.second) && taken.insert(entry).second;
     });
-    if (aer.empty())
+    return taken;
+}
+
+bool isSaturated(std::string_view counter, std::uint64_t count)
+{
+    return std::ranges::any_of(portCounterLimits,
+                               [&](const auto& limit) { return limit.first == counter && count >= limit.second; });
+}
+
+/// Reports the counts that are wrong however they came about, and takes them out of the list.
+void judgeStanding(Inquiry& inquiry, const std::string& place, ErrorCounters& counters)
+{
+    const auto report = [&](Rule rule, Severity severity, std::string_view what, const ErrorCounters& which,
+                            std::vector<std::string> steps) {
+        if (!which.empty())
+            reportErrorsAt(inquiry, rule, severity, place, fmt::format("{} ({})", what, countersInWords(which))).next
+                = std::move(steps);
+    };
+    const ErrorCounters aer = takeCounters(
+        counters, [](std::string_view name, std::uint64_t) { return name == "aer_fatal" || name == "aer_nonfatal"; });
+    report(
+        Rule::AerErrors, aer.contains("aer_fatal") ? Severity::Fault : Severity::Warning,
+        "has had uncorrectable PCIe errors since the boot", aer,
+        {"See which, and when. If they recur, reseat the card or riser.", commandStep("sudo dmesg -T | grep -A3 AER")});
+
+    const std::vector<std::string> soak{"See whether they go on under load:", commandStep("lanemap check --soak 5m")};
+    report(Rule::OldErrors, Severity::Warning, "has had far more PCIe retries since the boot than a sound link has",
+           takeCounters(counters,
+                        [](std::string_view name, std::uint64_t count) {
+                            return (name == "aer_correctable" || name == "pcie_replay") && count >= endlessRetries;
+                        }),
+           soak);
+    report(Rule::OldErrors, Severity::Warning,
+           "has had xGMI errors since their count was last read, which has cleared it",
+           takeCounters(counters, [](std::string_view name, std::uint64_t) { return name == "xgmi"; }),
+           {soak.front(), commandStep("lanemap check --xgmi-errors --soak 5m")});
+}
+
+/// The ports' counts that pass the test, taken out of their lists and reported together.
+template <class Test>
+void judgePortCounters(Inquiry& inquiry, std::map<NodeId, ErrorCounters>& byHca, std::string_view what, Test test)
+{
+    std::vector<NodeId> hcas;
+    std::vector<std::string> counts;
+    for (auto& [hca, counters] : byHca) {
+        if (const ErrorCounters taken = takeCounters(counters, test); !taken.empty()) {
+            hcas.push_back(hca);
+            const bool full
+                = std::ranges::any_of(taken, [](const auto& entry) { return isSaturated(entry.first, entry.second); });
+            counts.push_back(fmt::format("{}: {}{}.", inquiry.name(hca), countersInWords(taken),
+                                         full ? ", where the count stops" : ""));
+        }
+    }
+    if (hcas.empty())
         return;
-    reportErrorsAt(inquiry, Rule::AerErrors, aer.contains("aer_fatal") ? Severity::Fault : Severity::Warning, place,
-                   fmt::format("has had uncorrectable PCIe errors since the boot ({})", countersInWords(aer)))
-        .next
-        = {"See which, and when. If they recur, reseat the card or riser.",
-           commandStep("sudo dmesg -T | grep -A3 AER")};
+    Finding& finding
+        = inquiry.report(Rule::PortErrors, Severity::Warning,
+                         fmt::format("{} {} {}.", inquiry.names(hcas), byNumber(hcas, "has", "have"), what), hcas);
+    finding.evidence = counts;
+    finding.next
+        = {"Clear the counters, and see whether they grow again. If so, replace the cable.",
+           commandStep("sudo perfquery -R -C " + shellQuote(hcas.front().text())), commandStep("lanemap check --full")};
+}
+
+void noteUnreadableXgmiErrors(Inquiry& inquiry)
+{
+    std::vector<NodeId> gpus;
+    for (const Node* gpu : inquiry.gpus) {
+        if (gpu->facts.holds(fact::xgmiErrorsUnreadable))
+            gpus.push_back(gpu->id);
+    }
+    if (!gpus.empty())
+        inquiry.leaveUnchecked(
+            fmt::format("the xGMI errors of {}, which the driver cannot read on this chip", inquiry.names(gpus)),
+            commandStep("amd-smi metric --ecc-blocks"));
+}
+
+/// How many corrected errors of this kind may come in so long a run.
+double growthLimit(const Inquiry& inquiry, const std::string& place, std::string_view counter, Seconds elapsed)
+{
+    const Link* link = inquiry.machine.findLink(LinkId(place));
+    const double replays = link && counter == "pcie_replay" ? toleratedReplays(inquiry.modeOf(*link), elapsed) : 0;
+    return std::max(inquiry.threshold(Threshold::ErrorGrowth), replays);
 }
 
 } // namespace
 
 void standingErrors(Inquiry& inquiry)
 {
+    noteUnreadableXgmiErrors(inquiry);
     std::vector<NodeId> counted;
     std::vector<std::string> counts;
     const auto judge = [&](const std::string& place, const NodeId& owner, ErrorCounters counters) {
         judgeStanding(inquiry, place, counters);
-        counters.erase("aer_fatal");
-        counters.erase("aer_nonfatal");
         if (const std::string words = countersInWords(counters); !words.empty()) {
             counted.push_back(owner);
             counts.push_back(fmt::format("{}: {}.", inquiry.name(owner), words));
@@ -74,13 +171,25 @@ void standingErrors(Inquiry& inquiry)
         if (!link.errors.empty() && (link.kind != LinkKind::Pcie || !inquiry.devicesBelow(link.b).empty()))
             judge(link.id.text(), link.kind == LinkKind::Pcie ? link.b : link.a, link.errors);
     }
+    std::map<NodeId, ErrorCounters> ports;
     for (const auto* devices : {&inquiry.gpus, &inquiry.hcas}) {
         for (const Node* device : *devices) {
             judge(device->id.text(), device->id, device->errors);
-            for (const Port& port : device->ports)
-                judge(device->id.text(), device->id, port.errors);
+            // The worst port of each kind of count, since a sum could pass for a full counter.
+            for (const Port& port : device->ports) {
+                for (const auto& [name, count] : port.errors)
+                    ports[device->id][name] = std::max(ports[device->id][name], count);
+            }
         }
     }
+    judgePortCounters(inquiry, ports, "lost the link more often than restarts explain",
+                      [](std::string_view name, std::uint64_t count) {
+                          return name == "link_downed" && count >= flappingLinkLosses;
+                      });
+    judgePortCounters(inquiry, ports, "had so many errors that a counter is full, and can show no new ones",
+                      isSaturated);
+    for (const auto& [hca, counters] : ports)
+        judge(hca.text(), hca, counters);
     if (counted.empty())
         return;
     Finding& finding = inquiry.report(
@@ -96,10 +205,15 @@ void standingErrors(Inquiry& inquiry)
 void grownErrors(Inquiry& inquiry)
 {
     std::map<std::string, ErrorCounters> growth;
+    Seconds elapsed{};
     for (const Measurement& test : inquiry.snapshot.measurements) {
+        elapsed = std::max(elapsed, Seconds(test.facts.get(fact::secondsIntoRun).value_or(0)));
         for (const auto& [place, counters] : test.errorGrowth) {
-            for (const auto& [name, count] : counters)
-                growth[place][name] += count;
+            for (const auto& [name, count] : counters) {
+                // The NVLink rules judge these.
+                if (!name.starts_with("nvlink_") && !name.starts_with("c2c_"))
+                    growth[place][name] += count;
+            }
         }
     }
     for (const auto& [place, counters] : growth) {
@@ -107,7 +221,7 @@ void grownErrors(Inquiry& inquiry)
         for (const auto& [name, count] : counters) {
             if (count > 0 && isUncorrectable(name))
                 severity = Severity::Fault;
-            else if (static_cast<double>(count) >= inquiry.threshold(Threshold::ErrorGrowth))
+            else if (static_cast<double>(count) >= growthLimit(inquiry, place, name, elapsed))
                 severity = std::max(severity, Severity::Warning);
         }
         reportErrorsAt(inquiry, Rule::ErrorsGrew, severity, place,
