@@ -107,6 +107,8 @@ public:
         m_request.engine = parseEnum<CopyEngine>(m_engine);
         m_request.load = parseEnum<Load>(m_load).value_or(Load::Alone);
 
+        m_output.spare(m_machine.sources());
+        m_machine.expectTests();
         const auto workbench = m_machine.open();
         if (const auto reason = workbench->whyNotMeasurable())
             throw Error(*reason + "; 'lanemap check' judges what it holds");

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "model/fact_keys.h"
+#include "model/port_facts.h"
 #include "model/snapshot_file.h"
+#include "standin_nvml/sysfs_tree.h"
 #include "standin_verbs/standin_hcas.h"
-#include "support/findings.h"
+#include "support/machines.h"
 #include "support/program.h"
 #include "support/suite.h"
+
+#include <thread>
 
 using namespace lanemap;
 using namespace lanemap::test;
@@ -18,8 +21,28 @@ class RdmaEngineTest : public QObject {
 
     Snapshot run(const QString& arguments, const QString& library = "verbs") const
     {
-        const ProgramResult result = runLanemap((arguments + " --format json").split(' '),
-                                                StandinHcas(m_machine).environment(nullptr, library));
+        return runIn(StandinHcas(m_machine).environment(nullptr, library), arguments);
+    }
+
+    /// Raises a counter of mlx5_1's port, all the time that it lives.
+    static std::jthread keepCounting(const StandinHcas& machine, const char* counter)
+    {
+        const auto count = [folder = machine.folder(), counter](std::uint64_t value) {
+            const std::filesystem::path counters = "sys/class/infiniband/mlx5_1/ports/1/counters";
+            standin::SysfsTree(folder).write(counters / "next", std::to_string(value));
+            rename(folder / counters / "next", folder / counters / counter);
+        };
+        count(0);
+        return std::jthread([count](const std::stop_token& stop) {
+            for (std::uint64_t value = 0; !stop.stop_requested();
+                 std::this_thread::sleep_for(std::chrono::milliseconds(1)))
+                count(value += 100'000'000);
+        });
+    }
+
+    static Snapshot runIn(const QStringList& environment, const QString& arguments)
+    {
+        const ProgramResult result = runLanemap((arguments + " --format json").split(' '), environment);
         if (result.output.empty())
             throw Error(result.errors);
         return readSnapshot(result.output);
@@ -165,6 +188,114 @@ private slots:
         QCOMPARE(polite.verdict, Verdict::Unknown);
         const Measurement forced = gpuToGpu("--peer local --test rdma-write --force").measurements.at(0);
         QVERIFY(forced.rate && forced.contended);
+    }
+
+    void takesAPartitionInWhichThePortsMayTalk()
+    {
+        m_machine["hcas"][0]["pkeys"] = {0x7fff, 0x8005};
+        m_machine["hcas"][1]["pkeys"] = {0x7fff, 0x8009, 0x0005};
+        const Measurement result = gpuToGpu().measurements.at(0);
+        QVERIFY2(result.status == Status::Ok, result.reason.c_str());
+        QCOMPARE(result.facts.get(fact::partitionKey), 0x8005);
+        VERIFY_CONTAINS(result.facts.get(fact::command).value(), "--pkey_index=2");
+        VERIFY_CONTAINS(gpuToGpu("--test rdma-write --pkey 0").measurements.at(0).reason,
+                        "0x7fff and 0x7fff, do not let them talk");
+    }
+
+    void aPortThatCannotReachItselfIsAFinding()
+    {
+        m_machine["hcas"][1]["pkeys"] = {0x7fff};
+        const Snapshot snapshot = run("check");
+        QCOMPARE(findingOf(snapshot, "port-cut-off").affects, std::vector{NodeId("mlx5_1")});
+        QVERIFY(snapshot.verdict != Verdict::Ok);
+    }
+
+    void onePortCutOffFromItsTwinsIsAFindingButSeparateRailsAreNot()
+    {
+        m_machine["gpus"].push_back({{"pci", "0000:33:00.0"}, {"pcie_switch", 2}});
+        m_machine["pcie_switches"].push_back(nlohmann::json::object());
+        m_machine["hcas"].push_back({{"beside", "0000:33:00.0"}, {"lid", 3}, {"rail", 2}});
+        const QString fromEach = "test --test rdma-write --from numa0 --to numa0 --all --size 100";
+        QCOMPARE(findingOf(run(fromEach), "port-cut-off").affects, std::vector{NodeId("mlx5_2")});
+        m_machine["hcas"][1]["rail"] = 1;
+        QVERIFY(!hasFinding(run(fromEach), "port-cut-off"));
+    }
+
+    void sendsInTheClassThatJobsUse()
+    {
+        for (auto& hca : m_machine["hcas"])
+            hca.update({{"ethernet", true}, {"traffic_class", 106}, {"service_level", 3}});
+        const StandinHcas machine(m_machine);
+        const auto first = [&](const QStringList& variables, const QString& flags) {
+            return runIn(machine.environment() + variables, "test --test rdma-write --via mlx5_0,mlx5_1" + flags)
+                .measurements.at(0);
+        };
+        QCOMPARE(first({}, "").status, Status::Skipped);
+        const Measurement flagged = first({"NCCL_IB_TC=8"}, " --tclass 106 --sl 3");
+        QCOMPARE(flagged.facts.get(fact::trafficClass), 106);
+        QCOMPARE(flagged.status, Status::Ok);
+        VERIFY_CONTAINS(flagged.facts.get(fact::command).value(), "--tclass=106 --sl=3");
+        standin::SysfsTree(machine.folder()).write("etc/nccl.conf", "# site\nNCCL_IB_TC=8\nNCCL_IB_SL=3\n");
+        QCOMPARE(first({"NCCL_IB_TC=106"}, "").status, Status::Ok);
+    }
+
+    void anAmdBufferThatMovedToHostMemoryIsNoGpuDirect()
+    {
+        for (auto& gpu : m_machine["gpus"])
+            gpu["vendor"] = "amd";
+        QCOMPARE(gpuToGpu().measurements.at(0).facts.get(fact::registration), "dma-buf");
+        setOnBothHcas("peer_dma", false);
+        const Snapshot snapshot = run("check");
+        const Finding finding = findingOf(snapshot, "gpudirect");
+        QCOMPARE(finding.severity, Severity::Warning);
+        VERIFY_CONTAINS(finding.evidence.at(0), "the driver moved it to host memory");
+        QCOMPARE(std::ranges::count_if(
+                     snapshot.measurements,
+                     [](const Measurement& test) { return isRdma(test.test) && test.rate && test.from == numaId(0); }),
+                 2);
+        m_machine["peer_memory"] = true;
+        QCOMPARE(gpuToGpu().measurements.at(0).facts.get(fact::registration), "peer-memory");
+    }
+
+    void leavesABusyHcaAloneUnlessForced()
+    {
+        const StandinHcas machine(m_machine);
+        const std::jthread storage = keepCounting(machine, "port_xmit_data");
+        // A loaded test machine can stall the counting for one glance, so each of many tests has its own.
+        const QString many = "test --test rdma-write --via mlx5_0,mlx5_1 --sweep --size 16";
+        const Snapshot polite = runIn(machine.environment(), many);
+        QCOMPARE(polite.verdict, Verdict::Unknown);
+        VERIFY_CONTAINS(polite.headline, "mlx5_1 is carrying");
+        const auto forced = runIn(machine.environment(), many + " --force").measurements;
+        QVERIFY(std::ranges::all_of(forced, [](const Measurement& result) { return result.rate.has_value(); }));
+        QVERIFY(std::ranges::any_of(forced, &Measurement::contended));
+    }
+
+    void watchesTheFarPortOfATestBetweenNodes()
+    {
+        const StandinHcas machine(m_machine);
+        const std::jthread cable = keepCounting(machine, "port_rcv_errors");
+        const Snapshot snapshot
+            = runIn(machine.environment(), "test --peer local --test rdma-write --via mlx5_0,mlx5_1");
+        VERIFY_CONTAINS(findingOf(snapshot, "errors-grew").summary, "mlx5_1 on ");
+    }
+
+    void aContainerTestsOnlyTheHcasThatItWasGiven()
+    {
+        m_machine["hcas"][0]["device_file"] = false;
+        const Snapshot snapshot = run("test --test rdma-write --from gpu1");
+        QVERIFY(snapshot.machine.node(NodeId("mlx5_0")).facts.holds(fact::hidden));
+        QCOMPARE(snapshot.measurements.size(), 1U);
+        QCOMPARE(snapshot.measurements.at(0).status, Status::Ok);
+    }
+
+    void saysThatDataDirectWasNotMeasured()
+    {
+        const StandinHcas machine(m_machine);
+        standin::SysfsTree(machine.folder()).add({.address = "0009:01:00.0", .id = "15b3:2100", .pciClass = "0801"});
+        const auto unchecked = runIn(machine.environment(), "test --test rdma-write --from gpu0 --to gpu1").unchecked;
+        QVERIFY(
+            std::ranges::any_of(unchecked, [](const Unchecked& item) { return contains(item.what, "Data Direct"); }));
     }
 };
 

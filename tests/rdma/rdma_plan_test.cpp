@@ -62,6 +62,11 @@ private slots:
         QCOMPARE(planRdmaCheck(machine, CheckDepth::Quick).size(), 4U);
     }
 
+    void aSuperchipIsTestedWithTheHcasOfItsOwnCpu()
+    {
+        QCOMPARE(planRdmaCheck(loadExample("gb200-tray").snapshot.machine, CheckDepth::Quick).size(), 4U);
+    }
+
     void legsStandForAllCombinationsUnlessAsked()
     {
         QCOMPARE(writes({}).size(), 4U * 4 + 8 * 4 * 2);

@@ -21,6 +21,11 @@ StandinHcas::StandinHcas(const nlohmann::json& description) : m_gpus(description
         const std::string address = fmt::format("0000:{:02x}:00.0", 0xa0 + number);
         tree.add({.address = address, .id = "15b3:101b", .pciClass = "0207", .driver = "mlx5_core"}, port);
         tree.write(tree.folder(address) / "uevent", fmt::format("PCI_SLOT_NAME={}\n", address));
+        tree.write(fmt::format("sys/class/infiniband_verbs/uverbs{}/ibdev", number), fmt::format("mlx5_{}\n", number));
+        tree.makeFolder("dev");
+        if (hca.value("device_file", true))
+            tree.write(fmt::format("dev/infiniband/uverbs{}", number), "");
+        tree.write(relative(gpu, m_gpus.folder()) / "mem_info_gtt_used", "0\n");
         tree.addVerbsDevice(fmt::format("mlx5_{}", number++), address, "200 Gb/sec (4X HDR)");
     }
     if (description.value("peer_memory", false)) {

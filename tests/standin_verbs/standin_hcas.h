@@ -9,6 +9,9 @@
 //   "lid": unique in the fabric; "rail": ports on different ones cannot reach each other
 //   "ethernet", "efa", "corrupts": true; "dma_buf": false
 //   "cannot_reach": the address of a GPU whose memory it can register, but neither read nor write
+//   "peer_dma": false, for one to which amdgpu gives a dma-buf only by moving it to host memory
+//   "device_file": false, for one that a container has not been given
+//   "pkeys": its table of up to four; "traffic_class", "service_level": the only ones that get through
 //   "gb_per_s": how fast it sends, in real time
 //
 // They are named mlx5_0, mlx5_1 and so on.
@@ -21,6 +24,7 @@ public:
 
     /// For runLanemap(). The HCAs of all machines that are given the same `fabric` can reach each other.
     QStringList environment(const StandinHcas* fabric = nullptr, const QString& library = "verbs") const;
+    std::filesystem::path folder() const { return m_gpus.folder(); }
 
 private:
     StandinGpus m_gpus;

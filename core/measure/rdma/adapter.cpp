@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <endian.h>
 #include <sys/resource.h>
 
 namespace lanemap {
@@ -124,6 +125,19 @@ std::vector<Gid> Adapter::gids(const ibv_port_attr& attributes) const
     return found;
 }
 
+std::vector<std::uint16_t> Adapter::partitionKeys(const ibv_port_attr& attributes) const
+{
+    std::vector<std::uint16_t> keys;
+    for (int index = 0; attributes.link_layer != IBV_LINK_LAYER_ETHERNET && index < attributes.pkey_tbl_len; ++index) {
+        __be16 key = 0;
+        if (verbs().queryPkey(context(), static_cast<std::uint8_t>(m_port), index, &key) != 0 || key == 0)
+            continue;
+        keys.resize(static_cast<std::size_t>(index));
+        keys.push_back(be16toh(key));
+    }
+    return keys;
+}
+
 EndCard Adapter::card() const
 {
     const ibv_port_attr attributes = verbs().queryPort(context(), m_port);
@@ -132,6 +146,7 @@ EndCard Adapter::card() const
             .needsGlobalRoute = (attributes.flags & IBV_QPF_GRH_REQUIRED) != 0,
             .lid = attributes.lid,
             .gids = gids(attributes),
+            .partitionKeys = partitionKeys(attributes),
             .mtu = 128 << attributes.active_mtu,
             .readsAsRequester = m_limits.max_qp_init_rd_atom,
             .readsAsResponder = m_limits.max_qp_rd_atom};

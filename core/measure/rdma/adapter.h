@@ -39,6 +39,7 @@ public:
 private:
     void choosePort(int wanted);
     std::vector<Gid> gids(const ibv_port_attr& attributes) const;
+    std::vector<std::uint16_t> partitionKeys(const ibv_port_attr& attributes) const;
 
     std::string m_name;
     VerbsHandle<ibv_context> m_context;

@@ -4,7 +4,7 @@
 #include "measure/rdma/addressing.h"
 #include "measure/rdma/explain.h"
 #include "measure/rdma/perftest.h"
-#include "model/fact_keys.h"
+#include "model/port_facts.h"
 #include "vendor/verbs.h"
 
 #include <fmt/format.h>
@@ -104,6 +104,17 @@ PortReport portReportOf(RdmaEnd& end)
     }
 }
 
+void describePath(Measurement& result, const EndCard& sender, const FabricPath& path)
+{
+    result.facts.set(fact::linkLayer,
+                     std::string(nameOf(sender.ethernet ? LinkLayer::Ethernet : LinkLayer::InfiniBand)));
+    result.facts.set(fact::serviceLevel, path.serviceLevel);
+    if (path.global)
+        result.facts.set(fact::trafficClass, path.trafficClass);
+    if (const auto index = static_cast<std::size_t>(path.ownKeyIndex); index < sender.partitionKeys.size())
+        result.facts.set(fact::partitionKey, sender.partitionKeys[index]);
+}
+
 void addPortReports(Measurement& result, const std::array<Side, 2>& sides, const std::array<PortReport, 2>& ports)
 {
     for (const std::size_t index : {0U, 1U}) {
@@ -140,7 +151,7 @@ Measurement figuresOf(const TestCase& test, std::vector<double> seconds)
 } // namespace
 
 Conductor::Conductor(const Machine& machine, const Machine& peer, RdmaOptions options, EndFactory makeEnd)
-    : m_machine(machine), m_peer(peer), m_options(options), m_makeEnd(std::move(makeEnd))
+    : m_machine(machine), m_peer(peer), m_options(withJobSettings(options)), m_makeEnd(std::move(makeEnd))
 {
 }
 
@@ -169,7 +180,7 @@ Conductor::Attempt Conductor::attempt(const TestCase& test, const std::array<Sid
         }
         const FabricPath path = outcome.path.emplace(choosePath(outcome.cards[0], outcome.cards[1], m_options));
         atSide(sides[0], [&] { ends[0]->connect(outcome.cards[1], path); });
-        atSide(sides[1], [&] { ends[1]->connect(outcome.cards[0], {path.global, path.peer, path.own, path.mtu}); });
+        atSide(sides[1], [&] { ends[1]->connect(outcome.cards[0], path.reversed()); });
         outcome.started = true;
         outcome.secondsPerMessage = runBothEnds(ends, sides, spec.timed() ? 1 : 0, stop);
         for (const std::size_t index : {1U, 0U})
@@ -284,15 +295,21 @@ Measurement Conductor::measure(const TestCase& test, std::stop_token stop)
         }
         if (const auto& path = outcome.path) {
             const auto gid = path->global ? std::optional((index == 0 ? path->own : path->peer).index) : std::nullopt;
-            choices.at(index) = {card.port, gid, path->mtu, card.registration == RegistrationKind::DmaBuf};
-            result.facts.set(fact::linkLayer,
-                             std::string(nameOf(card.ethernet ? LinkLayer::Ethernet : LinkLayer::InfiniBand)));
+            choices.at(index) = {card.port,
+                                 gid,
+                                 path->mtu,
+                                 card.registration == RegistrationKind::DmaBuf,
+                                 index == 0 ? path->ownKeyIndex : path->peerKeyIndex,
+                                 path->trafficClass,
+                                 path->serviceLevel};
         }
         for (std::string& caution : pathCautions(sides.at(index))) {
             if (std::ranges::find(cautions, caution) == cautions.end())
                 cautions.push_back(std::move(caution));
         }
     }
+    if (outcome.path)
+        describePath(result, outcome.cards[0], *outcome.path);
     addPortReports(result, sides, outcome.ports);
     if (!cautions.empty())
         result.facts.set(fact::cautions, join(cautions, "; "));

@@ -40,6 +40,7 @@ struct EndCard {
     bool needsGlobalRoute = false;
     int lid = 0;
     std::vector<Gid> gids;
+    std::vector<std::uint16_t> partitionKeys; ///< an InfiniBand port's table, without the empty entries at its end
     int mtu = 0;
     int readsAsRequester = 1;
     int readsAsResponder = 1;
@@ -59,6 +60,15 @@ struct FabricPath {
     Gid own;
     Gid peer;
     int mtu = 0;
+    int ownKeyIndex = 0; ///< of the partition, in each port's table
+    int peerKeyIndex = 0;
+    int trafficClass = 0;
+    int serviceLevel = 0;
+
+    FabricPath reversed() const
+    {
+        return {global, peer, own, mtu, peerKeyIndex, ownKeyIndex, trafficClass, serviceLevel};
+    }
 };
 
 /// What an end's port has seen since the end was opened.
@@ -71,6 +81,7 @@ enum class Trouble {
     Unavailable, ///< no library, no such device, or a GPU that cannot be used
     Busy,
     Unsupported,
+    NoGpuDirect, ///< the HCA cannot be given this GPU's memory
     Unreachable,
     Setup,
     Memlock,
@@ -91,6 +102,8 @@ constexpr const char* spellingOf(Trouble value)
         return "busy";
     case Trouble::Unsupported:
         return "unsupported";
+    case Trouble::NoGpuDirect:
+        return "no-gpudirect";
     case Trouble::Unreachable:
         return "unreachable";
     case Trouble::Setup:

@@ -78,7 +78,8 @@ std::string blameLeg(const Side& side)
 std::string unreachableAdvice(const std::array<Side, 2>& sides, bool ethernet)
 {
     if (!ethernet)
-        return "they may be on separate rails or in different partitions (compare ibstat's SM lid)";
+        return "they may be on separate rails or in different partitions (compare ibstat's SM lid, or try another "
+               "--pkey)";
     if (sides[0].host != sides[1].host)
         return "they may be on separate rails; if ping gets through, try another --gid-index";
     return "they may be on separate rails; two RoCE ports of one machine also need a route that leaves it, and sysctl "
@@ -101,6 +102,10 @@ Measurement resultOfError(const TestCase& test, const RdmaError& error, std::str
         break;
     case Trouble::Unsupported:
         skip(SkipCause::Unsupported);
+        break;
+    case Trouble::NoGpuDirect:
+        skip(SkipCause::Unsupported);
+        result.facts.set(choice::failureCause, FailureCause::Registration);
         break;
     case Trouble::Unreachable:
         skip(SkipCause::Unreachable);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "measure/rdma/hca_choice.h"
 
+#include "hardware/adapter_boards.h"
+#include "model/fact_keys.h"
 #include "model/route.h"
 
 #include <algorithm>
@@ -35,6 +37,8 @@ int distanceTier(PathClass distance)
 
 bool mayCarryTraffic(const Node& hca)
 {
+    if (hca.facts.holds(fact::hidden) || managesSwitches(hca))
+        return false;
     return hca.ports.empty() || std::ranges::any_of(hca.ports, mayBeActive);
 }
 
@@ -54,6 +58,33 @@ std::map<NodeId, NodeId> assignHcas(const Machine& machine, const std::vector<No
         ++users[chosen[device] = std::ranges::min(hcas, {}, cost)];
     }
     return chosen;
+}
+
+std::map<NodeId, std::vector<NodeId>> shareHcas(const Machine& machine, const std::vector<NodeId>& devices,
+                                                const std::vector<NodeId>& hcas)
+{
+    std::map<NodeId, std::vector<NodeId>> shares;
+    std::vector<NodeId> spare = hcas;
+    for (const auto& [device, hca] : assignHcas(machine, devices, hcas)) {
+        shares[device] = {hca};
+        std::erase(spare, hca);
+    }
+    const auto worthOf = [&](const NodeId& device, const NodeId& id) {
+        const Node& hca = machine.node(id);
+        return std::tuple(pcieClass(machine, device, id), fastestActivePort(hca), hca.model,
+                          hca.ports.empty() ? std::nullopt : hca.ports.front().layer);
+    };
+    for (const NodeId& hca : spare) {
+        std::vector<NodeId>* smallest = nullptr;
+        for (auto& [device, share] : shares) {
+            if (worthOf(device, hca) == worthOf(device, share.front())
+                && (!smallest || share.size() < smallest->size()))
+                smallest = &share;
+        }
+        if (smallest)
+            smallest->push_back(hca);
+    }
+    return shares;
 }
 
 } // namespace lanemap

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "measure/rdma/mailbox.h"
 
+#include "discover/amd.h"
+#include "discover/sysfs.h"
 #include "measure/host/affinity.h"
 #include "measure/host/test_data.h"
 #include "model/fact_keys.h"
@@ -67,12 +69,7 @@ Mailbox::Mailbox(const Machine& machine, const Adapter& adapter, const EndSpec& 
                                         displayName(*owner), toString(Bytes{static_cast<std::uint64_t>(window)}),
                                         toString(size)));
         }
-        try {
-            m_gpuMemory = allocate(*owner, m_host->size());
-        } catch (const Error& error) {
-            throw RdmaError(Trouble::Unavailable, error.what());
-        }
-        registerGpuMemory(machine, adapter, *owner);
+        registerGpuMemory(machine, adapter, *owner, allocate);
     } else {
         placeOnHost(machine, adapter, owner, size);
     }
@@ -100,10 +97,22 @@ void Mailbox::placeOnHost(const Machine& machine, const Adapter& adapter, const 
     }
 }
 
-void Mailbox::registerGpuMemory(const Machine& machine, const Adapter& adapter, const Node& gpu)
+void Mailbox::allocateOn(const Node& gpu, const GpuMemoryAllocator& allocate)
+{
+    try {
+        m_gpuMemory = allocate(gpu, m_host->size());
+    } catch (const Error& error) {
+        throw RdmaError(Trouble::Unavailable, error.what());
+    }
+    m_address = reinterpret_cast<std::uintptr_t>(m_gpuMemory->address());
+}
+
+void Mailbox::registerGpuMemory(const Machine& machine, const Adapter& adapter, const Node& gpu,
+                                const GpuMemoryAllocator& allocate)
 {
     const Bytes size = m_host->size();
-    m_address = reinterpret_cast<std::uintptr_t>(m_gpuMemory->address());
+    allocateOn(gpu, allocate);
+    const auto hostMemoryBefore = amdHostMemoryInUse(gpu, liveRoot());
     std::string dmaBufRefusal = "this libibverbs is too old";
     if (verbs().regDmaBufMr) {
         try {
@@ -114,6 +123,13 @@ void Mailbox::registerGpuMemory(const Machine& machine, const Adapter& adapter, 
         } catch (const Error& error) {
             dmaBufRefusal = error.what();
         }
+    }
+    // Where peer traffic is not possible, amdgpu does not refuse: it moves the buffer to host memory.
+    const auto hostMemoryAfter = m_region && hostMemoryBefore ? amdHostMemoryInUse(gpu, liveRoot()) : std::nullopt;
+    if (hostMemoryAfter && hostMemoryAfter->count >= hostMemoryBefore->count + size.count) {
+        m_region.reset();
+        dmaBufRefusal = "the driver moved it to host memory";
+        allocateOn(gpu, allocate);
     }
     m_registration = m_region ? RegistrationKind::DmaBuf : RegistrationKind::PeerMemory;
     if (!m_region)
@@ -132,7 +148,7 @@ void Mailbox::registerGpuMemory(const Machine& machine, const Adapter& adapter, 
                                     "See dmesg, and whether BAR1 is full: nvidia-smi -q -d MEMORY",
                                     adapter.name(), action, errnoText(error), dmaBufRefusal));
     }
-    throw RdmaError(Trouble::Unsupported,
+    throw RdmaError(Trouble::NoGpuDirect,
                     fmt::format("{} cannot {}, either by dma-buf ({}) or through a peer-memory module. {}",
                                 adapter.name(), action, dmaBufRefusal, gpuDirectRemedy(gpu)));
 }

@@ -27,7 +27,9 @@ public:
 
 private:
     void placeOnHost(const Machine& machine, const Adapter& adapter, const Node* numa, Bytes size);
-    void registerGpuMemory(const Machine& machine, const Adapter& adapter, const Node& gpu);
+    void registerGpuMemory(const Machine& machine, const Adapter& adapter, const Node& gpu,
+                           const GpuMemoryAllocator& allocate);
+    void allocateOn(const Node& gpu, const GpuMemoryAllocator& allocate);
     std::optional<std::uint64_t> firstDamage(std::uint64_t peerSeed);
 
     std::uint64_t m_messageBytes;

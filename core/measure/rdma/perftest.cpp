@@ -2,6 +2,7 @@
 #include "measure/rdma/perftest.h"
 
 #include "measure/rdma/rdma.h"
+#include "model/port_facts.h"
 
 #include <fmt/format.h>
 
@@ -10,8 +11,12 @@ namespace {
 
 std::string perftestGpuFlags(const Node& gpu, bool dmaBuf)
 {
-    if (gpu.vendor == GpuVendor::Amd)
-        return fmt::format(" --use_rocm={}{}", gpu.index.value_or(0), dmaBuf ? " --use_rocm_dmabuf" : "");
+    if (gpu.vendor == GpuVendor::Amd) {
+        // The runtime's numbers need not be rocm-smi's.
+        const std::vector<int> ordinals = parseIndexList(gpu.facts.get(fact::rocrOrdinals).value_or(""));
+        return fmt::format(" --use_rocm={}{}", ordinals.empty() ? gpu.index.value_or(0) : ordinals.front(),
+                           dmaBuf ? " --use_rocm_dmabuf" : "");
+    }
     // CUDA's numbers need not be nvidia-smi's.
     const std::string device = gpu.pci ? "_bus_id=" + toString(*gpu.pci) : fmt::format("={}", gpu.index.value_or(0));
     return fmt::format(" --use_cuda{}{}", device, dmaBuf ? " --use_cuda_dmabuf" : "");
@@ -30,6 +35,11 @@ std::string perftestProgram(const TestCase& test, const Side& side, const Perfte
     for (const auto& [flag, value] : {std::pair('i', choices.port), {'x', choices.gidIndex}, {'m', choices.mtu}}) {
         if (value)
             line += fmt::format(" -{} {}", flag, *value);
+    }
+    for (const auto& [flag, value] :
+         {std::pair("pkey_index", choices.keyIndex), {"tclass", choices.trafficClass}, {"sl", choices.serviceLevel}}) {
+        if (value != 0)
+            line += fmt::format(" --{}={}", flag, value);
     }
     line += fmt::format(" -s {}", messageSize(test).count);
     if (!test.roundTrip)
@@ -57,8 +67,16 @@ std::string perftestLine(const TestCase& test, const std::array<Side, 2>& sides,
 
 std::array<PerftestChoices, 2> perftestChoices(const RdmaOptions& options)
 {
-    return {PerftestChoices{options.fromPort, options.gidIndex, options.mtu},
-            PerftestChoices{options.toPort, options.gidIndex, options.mtu}};
+    const auto at = [&](std::optional<int> port) {
+        return PerftestChoices{port,
+                               options.gidIndex,
+                               options.mtu,
+                               false,
+                               options.partitionIndex.value_or(0),
+                               options.trafficClass.value_or(0),
+                               options.serviceLevel.value_or(0)};
+    };
+    return {at(options.fromPort), at(options.toPort)};
 }
 
 std::string perftestCommand(const Machine& machine, const TestCase& test, const RdmaOptions& options)

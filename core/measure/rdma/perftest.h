@@ -11,6 +11,9 @@ struct PerftestChoices {
     std::optional<int> gidIndex;
     std::optional<int> mtu;
     bool dmaBuf = false;
+    int keyIndex = 0;
+    int trafficClass = 0;
+    int serviceLevel = 0;
 };
 
 /// One shell line that starts perftest's server, then its client.

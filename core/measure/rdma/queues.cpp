@@ -29,10 +29,12 @@ ibv_ah_attr addressOf(const EndCard& peer, const FabricPath& path, int port)
     ibv_ah_attr address{};
     address.dlid = static_cast<std::uint16_t>(peer.lid);
     address.port_num = static_cast<std::uint8_t>(port);
+    address.sl = static_cast<std::uint8_t>(path.serviceLevel);
     if (path.global) {
         address.is_global = 1;
         std::ranges::copy(path.peer.bytes, address.grh.dgid.raw);
         address.grh.sgid_index = static_cast<std::uint8_t>(path.own.index);
+        address.grh.traffic_class = static_cast<std::uint8_t>(path.trafficClass);
         address.grh.hop_limit = 255; // Rails may be routed.
     }
     return address;
@@ -74,14 +76,6 @@ void Queues::addPair(ibv_qp_cap& capacity)
         pair = create();
     if (!pair)
         throw m_adapter.refusal("create a reliable queue pair", errno);
-
-    ibv_qp_attr initial{};
-    initial.qp_state = IBV_QPS_INIT;
-    initial.port_num = static_cast<std::uint8_t>(m_adapter.port());
-    initial.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
-    if (const int error
-        = verbs().modifyQp(pair.get(), &initial, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS))
-        throw m_adapter.refusal("initialise a queue pair", error);
     m_pairs.push_back(std::move(pair));
 }
 
@@ -97,6 +91,9 @@ void Queues::connect(const EndCard& peer, const FabricPath& path)
     if (peer.queuePairs.size() != m_pairs.size())
         throw RdmaError(Trouble::Setup, "the two ends have different numbers of queue pairs");
     ibv_qp_attr settings{};
+    settings.pkey_index = static_cast<std::uint16_t>(path.ownKeyIndex);
+    settings.port_num = static_cast<std::uint8_t>(m_adapter.port());
+    settings.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
     settings.path_mtu = static_cast<ibv_mtu>(std::countr_zero(static_cast<unsigned>(path.mtu / 128)));
     settings.ah_attr = addressOf(peer, path, m_adapter.port());
     settings.rq_psn = peer.firstPacket;
@@ -109,6 +106,10 @@ void Queues::connect(const EndCard& peer, const FabricPath& path)
     settings.rnr_retry = endlessRetries;
 
     for (std::size_t index = 0; index < m_pairs.size(); ++index) {
+        settings.qp_state = IBV_QPS_INIT;
+        if (const int error = verbs().modifyQp(m_pairs[index].get(), &settings,
+                                               IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS))
+            throw m_adapter.refusal("initialise a queue pair", error);
         settings.dest_qp_num = peer.queuePairs[index];
         settings.qp_state = IBV_QPS_RTR;
         int error = verbs().modifyQp(m_pairs[index].get(), &settings,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "hardware/catalogue.h"
 #include "measure/rdma/hca_choice.h"
 #include "measure/rdma/two_nodes.h"
 #include "model/error.h"
@@ -31,9 +32,10 @@ public:
         }
         // An HCA without ports has no verbs driver.
         for (const Node* hca : machine.nodesOf(NodeKind::Hca)) {
-            if (!hca->ports.empty())
-                hcas.push_back(hca->id);
-            if (!hca->ports.empty() && mayCarryTraffic(*hca))
+            if (hca->ports.empty() || hca->facts.holds(fact::hidden))
+                continue;
+            hcas.push_back(hca->id);
+            if (mayCarryTraffic(*hca))
                 activeHcas.push_back(hca->id);
         }
         nearest = assignHcas(machine, gpus, activeHcas);
@@ -84,7 +86,8 @@ public:
     void requireHca() const
     {
         if (hcas.empty())
-            throw Error(fmt::format("{} has no RDMA device", m_machine.name.empty() ? "this machine" : m_machine.name));
+            throw Error(fmt::format("{} has no RDMA device that this process may open",
+                                    m_machine.name.empty() ? "this machine" : m_machine.name));
     }
 
     std::vector<NodeId> gpus;
@@ -152,6 +155,16 @@ private:
     TestCase m_pattern;
 };
 
+bool isSureOfGpuDirect(const Machine& machine, const Node& gpu)
+{
+    const DeviceModel* model = modelOf(gpu);
+    if (model && (!model->gpuDirect || model->form == GpuForm::Consumer))
+        return false;
+    // Only the attempt shows whether amdgpu allows it, or whether dma-buf works.
+    return machine.origin != MachineOrigin::Live
+        || (gpu.vendor == GpuVendor::Nvidia && machine.facts.holds(fact::peerMemoryLoaded));
+}
+
 NodeId viaAt(const TestRequest& request, bool from)
 {
     if (request.via.empty())
@@ -178,17 +191,20 @@ Plan planRdmaCheck(const Machine& machine, CheckDepth depth)
     const RdmaDevices devices(machine);
     RdmaPlanBuilder builder(TestKind::RdmaWrite);
     for (const auto& [gpu, hca] : devices.nearest) {
-        // Peer traffic between root complexes has frozen machines.
-        if (depth == CheckDepth::Full || pcieClass(machine, gpu, hca) <= PathClass::Phb)
+        // Peer traffic between root complexes has frozen machines. Over C2C it is no peer traffic.
+        const bool overC2c = std::ranges::count(machine.linksOf(gpu), LinkKind::C2c, &Link::kind) > 0;
+        if (depth == CheckDepth::Full || pcieClass(machine, gpu, hca) <= (overC2c ? PathClass::Node : PathClass::Phb))
             builder.add({gpu, hca}, {gpu, hca});
         // Through a root complex the CPU decides the rate, which would hide a slow link of the HCA's own.
-        if (pcieClass(machine, gpu, hca) == PathClass::Phb)
+        // And the HCA must not go untested where GPUDirect turns out not to work.
+        if (pcieClass(machine, gpu, hca) == PathClass::Phb || !isSureOfGpuDirect(machine, machine.node(gpu)))
             builder.add(devices.host(hca), devices.host(hca));
         if (depth == CheckDepth::Full)
             builder.addLeg(devices, {gpu, hca});
     }
     if (depth == CheckDepth::Full)
         builder.addHostPairs(devices, devices.activeHcas);
+    removeRepeatedCells(builder.plan);
     return builder.plan;
 }
 

@@ -26,11 +26,12 @@ inline void from_json(const nlohmann::json& message, std::optional<RegistrationK
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EndSpec, test, source, duplex, roundTrip, trial, hca, port, memory, messageBytes,
                                    queuePairs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gid, index, bytes, roceVersion)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EndCard, port, ethernet, needsGlobalRoute, lid, gids, mtu, readsAsRequester,
-                                   readsAsResponder, queuePairs, firstPacket, outboxAddress, inboxAddress, key, seed,
-                                   registration, contendedBy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EndCard, port, ethernet, needsGlobalRoute, lid, gids, partitionKeys, mtu,
+                                   readsAsRequester, readsAsResponder, queuePairs, firstPacket, outboxAddress,
+                                   inboxAddress, key, seed, registration, contendedBy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PortReport, errorGrowth, otherTraffic)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FabricPath, global, own, peer, mtu)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FabricPath, global, own, peer, mtu, ownKeyIndex, peerKeyIndex, trafficClass,
+                                   serviceLevel)
 
 namespace {
 

@@ -3,8 +3,10 @@
 #include "standin_verbs/library/fabric.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <mutex>
 
+#include <endian.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -28,7 +30,13 @@ std::vector<Hca>& allHcas()
                     .dmaBuf = entry.value("dma_buf", true),
                     .peerMemory = machine.value("peer_memory", false),
                     .corrupts = entry.value("corrupts", false),
+                    .peerDma = entry.value("peer_dma", true),
+                    .hasDeviceFile = entry.value("device_file", true),
+                    .trafficClass = entry.value("traffic_class", 0),
+                    .serviceLevel = entry.value("service_level", 0),
                     .gbPerSecond = entry.value("gb_per_s", 25.0)};
+            if (entry.contains("pkeys"))
+                std::ranges::copy(entry.at("pkeys").get<std::vector<std::uint16_t>>(), hca.partitionKeys.begin());
             entry.value("cannot_reach", "none").copy(hca.unreachableGpu.data(), hca.unreachableGpu.size() - 1);
             ("mlx5_" + std::to_string(listed.size())).copy(hca.device.name, sizeof hca.device.name - 1);
             hca.device.transport_type = entry.value("efa", false) ? IBV_TRANSPORT_UNSPECIFIED : IBV_TRANSPORT_IB;
@@ -85,6 +93,19 @@ ibv_mr* addRegion(ibv_pd* domain, std::uint64_t address, std::size_t length, uns
     return new ibv_mr{.context = domain->context, .pd = domain, .length = length, .lkey = key, .rkey = key};
 }
 
+/// What amdgpu does with a dma-buf for a device that cannot reach its memory. Only its own count shows it.
+void moveToHostMemory(std::uint64_t address, std::size_t length)
+{
+    constexpr std::string_view mark = "standin-gpu-";
+    const std::string mapping = gpuMappingAt(address);
+    const std::string gpu = mapping.substr(mapping.find(mark) + mark.size(), std::size("0000:00:00.0") - 1);
+    const char* root = std::getenv("LANEMAP_SYSROOT");
+    const auto file = std::filesystem::path(root ? root : "") / "sys/bus/pci/devices" / gpu / "mem_info_gtt_used";
+    std::size_t used = 0;
+    std::ifstream(file) >> used;
+    std::ofstream(file) << used + length << '\n';
+}
+
 ibv_gid gidOf(const Hca& hca, int index)
 {
     ibv_gid gid = index < 2 ? ibv_gid{.raw = {0xfe, 0x80}}
@@ -121,9 +142,13 @@ int attributesNeededFor(ibv_qp_state state)
 ibv_device** ibv_get_device_list(int* count)
 {
     auto** list = new ibv_device*[allHcas().size() + 1]();
-    std::ranges::transform(allHcas(), list, [](Hca& hca) { return &hca.device; });
+    int listed = 0;
+    for (Hca& hca : allHcas()) {
+        if (hca.hasDeviceFile)
+            list[listed++] = &hca.device;
+    }
     if (count)
-        *count = static_cast<int>(allHcas().size());
+        *count = listed;
     return list;
 }
 
@@ -162,6 +187,7 @@ int ibv_query_port(ibv_context* context, std::uint8_t port, _compat_ibv_port_att
     attributes->state = IBV_PORT_ACTIVE;
     attributes->active_mtu = activeMtu(hca);
     attributes->gid_tbl_len = 8;
+    attributes->pkey_tbl_len = static_cast<std::uint16_t>(hca.ethernet ? 1 : hca.partitionKeys.size());
     attributes->lid = static_cast<std::uint16_t>(hca.ethernet ? 0 : hca.lid);
     attributes->link_layer = hca.ethernet ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND;
     return port == 1 ? 0 : EINVAL;
@@ -170,6 +196,12 @@ int ibv_query_port(ibv_context* context, std::uint8_t port, _compat_ibv_port_att
 int ibv_query_gid(ibv_context* context, std::uint8_t /*port*/, int index, ibv_gid* gid)
 {
     *gid = index < gidCount(Hca::of(context)) ? gidOf(Hca::of(context), index) : ibv_gid();
+    return 0;
+}
+
+int ibv_query_pkey(ibv_context* context, std::uint8_t /*port*/, int index, __be16* key)
+{
+    *key = htobe16(Hca::of(context).partitionKeys.at(static_cast<std::size_t>(index)));
     return 0;
 }
 
@@ -220,6 +252,8 @@ ibv_mr* ibv_reg_dmabuf_mr(ibv_pd* domain, std::uint64_t offset, std::size_t leng
         return refuse(EBADF);
     if (std::cmp_greater(offset + length, size) || offset % 4096 != iova % 4096 || gpuMappingAt(iova).empty())
         return refuse(EINVAL);
+    if (!Hca::of(domain->context).peerDma)
+        moveToHostMemory(iova, length);
     return addRegion(domain, iova, length, static_cast<unsigned>(access));
 }
 
@@ -242,7 +276,7 @@ int ibv_destroy_cq(ibv_cq* queue)
 ibv_qp* ibv_create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted)
 {
     const Hca& hca = Hca::of(domain->context);
-    const Pair pair{getpid(), hca.lid, hca.rail, wanted->cap, {}, wanted->send_cq->handle};
+    const Pair pair{getpid(), hca.lid, hca.rail, 0, wanted->cap, {}, wanted->send_cq->handle};
     return new ibv_qp{.context = domain->context, .qp_num = claim(fabric().pairs, pair)};
 }
 
@@ -256,6 +290,11 @@ int ibv_modify_qp(ibv_qp* handle, ibv_qp_attr* settings, int mask)
     const bool addressable = !hca.ethernet || settings->ah_attr.is_global != 0;
     if (settings->qp_state == IBV_QPS_RTR && (!addressable || settings->path_mtu > activeMtu(hca)))
         return EINVAL;
+    if ((mask & IBV_QP_PKEY_INDEX) != 0) {
+        if (settings->pkey_index >= (hca.ethernet ? 1 : hca.partitionKeys.size()))
+            return EINVAL;
+        pair.partitionKey = hca.partitionKeys.at(settings->pkey_index);
+    }
     pair.settings = *settings;
     return 0;
 }

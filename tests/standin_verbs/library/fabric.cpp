@@ -26,11 +26,16 @@ const Region* regionFor(const Pair& pair, const ibv_sge& buffer, unsigned access
     return ours && covers && (region.access & access) == access ? &region : nullptr;
 }
 
-bool leadsTo(const Pair& from, const Pair& to, bool ethernet)
+bool leadsTo(const Pair& from, const Pair& to, const Hca& hca)
 {
     const ibv_ah_attr& address = from.settings.ah_attr;
-    const bool addressed = ethernet ? address.grh.sgid_index == routableGid && address.grh.dgid.raw[15] == to.lid
-                                    : address.dlid == to.lid;
+    // The top bit marks a full member, and two limited members cannot talk.
+    const bool partitioned = ((from.partitionKey ^ to.partitionKey) & 0x7fff) != 0
+        || ((from.partitionKey | to.partitionKey) & 0x8000) == 0;
+    if (partitioned || address.sl != hca.serviceLevel || address.grh.traffic_class != hca.trafficClass)
+        return false;
+    const bool addressed = hca.ethernet ? address.grh.sgid_index == routableGid && address.grh.dgid.raw[15] == to.lid
+                                        : address.dlid == to.lid;
     return addressed && from.rail == to.rail && to.owner != 0 && to.settings.qp_state == IBV_QPS_RTS
         && from.settings.sq_psn == to.settings.rq_psn && from.settings.path_mtu == to.settings.path_mtu;
 }
@@ -62,14 +67,14 @@ ibv_wc_status carryOut(const Hca& hca, Pair& pair, const ibv_send_wr& work, std:
     const bool reading = work.opcode == IBV_WR_RDMA_READ;
     const bool takesReceive = work.opcode == IBV_WR_SEND || work.opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
     // A real adapter retries in the background. This one does so in the caller's time.
-    for (int retries = 0; takesReceive && leadsTo(pair, peer, hca.ethernet) && peer.receives.size == 0; ++retries) {
+    for (int retries = 0; takesReceive && leadsTo(pair, peer, hca) && peer.receives.size == 0; ++retries) {
         if (retries == 10'000)
             return IBV_WC_RNR_RETRY_EXC_ERR;
         lock.unlock();
         std::this_thread::sleep_for(std::chrono::microseconds(500));
         lock.lock();
     }
-    if (!leadsTo(pair, peer, hca.ethernet))
+    if (!leadsTo(pair, peer, hca))
         return IBV_WC_RETRY_EXC_ERR;
     const Receive receive = takesReceive ? peer.receives.pop() : Receive();
     if (work.num_sge > 0) {
@@ -169,6 +174,8 @@ int postReceive(ibv_qp* handle, ibv_recv_wr* first, ibv_recv_wr** refused)
     Pair& pair = fabric().pairs.at(handle->qp_num);
     for (ibv_recv_wr* work = first; work; work = work->next) {
         *refused = work;
+        if (pair.settings.qp_state == IBV_QPS_RESET)
+            return EINVAL;
         if (pair.receives.size == pair.capacity.max_recv_wr)
             return ENOMEM;
         pair.receives.push({work->wr_id, work->num_sge > 0 ? *work->sg_list : ibv_sge()});

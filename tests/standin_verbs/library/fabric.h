@@ -21,6 +21,11 @@ struct Hca {
     bool dmaBuf = true;
     bool peerMemory = false;
     bool corrupts = false;
+    bool peerDma = true;
+    bool hasDeviceFile = true;
+    int trafficClass = 0; ///< the only one that its switch passes
+    int serviceLevel = 0;
+    std::array<std::uint16_t, 4> partitionKeys{0xffff};
     double gbPerSecond = 0;
     std::array<char, 16> unreachableGpu{};
 
@@ -69,6 +74,7 @@ struct Pair {
     pid_t owner;
     int lid;
     int rail;
+    std::uint16_t partitionKey;
     ibv_qp_cap capacity;
     ibv_qp_attr settings;
     std::uint32_t completions;
