@@ -22,6 +22,14 @@ std::vector<std::string> assignmentsOf(const JobAdvice& job)
     return assignments;
 }
 
+std::vector<std::string> hcaNamesOf(const GpuAdvice& gpu)
+{
+    std::vector<std::string> names;
+    for (const NodeId& hca : gpu.hcas)
+        names.push_back(hca.text());
+    return names;
+}
+
 void addBindingTable(TextPage& page, const Machine& machine, const Advice& advice)
 {
     const auto orDash = [](const std::string& text) { return TextSpan{text.empty() ? "–" : text}; };
@@ -31,12 +39,14 @@ void addBindingTable(TextPage& page, const Machine& machine, const Advice& advic
     for (const GpuAdvice& gpu : advice.gpus) {
         const Node& node = machine.node(gpu.gpu);
         const Node* numa = machine.findNode(gpu.numa);
-        rows.push_back({{displayName(node), Tone::Strong},
-                        orDash(node.pci ? toString(*node.pci) : ""),
-                        orDash(gpu.cpus),
-                        orDash(numa && numa->index && !numa->inferred ? std::to_string(*numa->index) : ""),
-                        orDash(gpu.hca.empty() ? "" : fmt::format("{} ({})", gpu.hca.text(), nameOf(gpu.hcaDistance))),
-                        {gpu.remark, Tone::Warning}});
+        rows.push_back(
+            {{displayName(node), Tone::Strong},
+             orDash(node.pci ? toString(*node.pci) : ""),
+             orDash(gpu.cpus),
+             orDash(numa && numa->index && !numa->inferred ? std::to_string(*numa->index) : ""),
+             orDash(gpu.hca.empty() ? ""
+                                    : fmt::format("{} ({})", join(hcaNamesOf(gpu), ", "), nameOf(gpu.hcaDistance))),
+             {gpu.remark, Tone::Warning}});
     }
     page.table(rows);
 }
@@ -121,6 +131,8 @@ std::string adviceJson(const Machine& machine, const Advice& advice)
             if (!value.empty())
                 entry[key] = value;
         }
+        if (!gpu.hcas.empty())
+            entry["hcas"] = hcaNamesOf(gpu);
         json["gpus"].push_back(std::move(entry));
     }
     for (const JobAdvice& own : advice.perGpu)

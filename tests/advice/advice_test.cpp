@@ -99,8 +99,47 @@ private slots:
         Snapshot snapshot = example("dgx-1");
         factsOf(snapshot, 4).set(fact::deviceFile, "/dev/nvidia6");
         snapshot.machine.findNode(gpuId(4))->model = "V100 #1\nName=x";
-        QCOMPARE(advise(snapshot).gresConf.at(4),
-                 "Name=gpu Type=v100_1_name_x File=/dev/nvidia6 Cores=20-39 Links=2,0,0,0,-1,1,1,2");
+        factsOf(snapshot, 6).set(fact::deviceFile, "/dev/nvidia4");
+        QCOMPARE(advise(snapshot).gresConf.at(6),
+                 "Name=gpu Type=v100_1_name_x File=/dev/nvidia6 Cores=20-39 Links=2,0,0,0,1,1,-1,2");
+    }
+
+    void numbersGpusByAddressWhereTheSourceDoesNot()
+    {
+        Snapshot snapshot = example("pcie-box");
+        for (int gpu = 0; gpu < 8; ++gpu)
+            snapshot.machine.findNode(gpuId(gpu))->index.reset();
+        const Advice advice = advise(snapshot);
+        QCOMPARE(advice.job.environment.at("CUDA_VISIBLE_DEVICES"), "0,1,2,3,4,5,6,7");
+        VERIFY_CONTAINS(advice.gresConf.at(5), "File=/dev/nvidia5");
+        VERIFY_CONTAINS(join(advice.caveats, " "), "No UUID is known");
+    }
+
+    void givesAGpuEveryHcaThatIsAsGoodAsItsBest()
+    {
+        Snapshot snapshot = example("hgx-h100");
+        Machine& machine = snapshot.machine;
+        for (const auto& [name, gigabits] : {std::pair("mlx5_8", 400), std::pair("mlx5_9", 100)}) {
+            Node twin = machine.node(NodeId("mlx5_0"));
+            twin.id = NodeId(name);
+            twin.ports.front().rate = Rate::fromGigabits(gigabits);
+            machine.addNode(twin);
+            machine.ensureLink(LinkKind::Pcie, NodeId(machine.uplink(NodeId("mlx5_0"))->a), twin.id);
+        }
+        QCOMPARE(advise(snapshot).perGpu.at(0).environment.at("NCCL_IB_HCA"), "=mlx5_0:1,mlx5_8:1");
+        QCOMPARE(advise(snapshot).perGpu.at(1).environment.at("NCCL_IB_HCA"), "=mlx5_1:1");
+    }
+
+    void leavesEfaToNcclsPlugin()
+    {
+        Snapshot snapshot = example("pcie-box");
+        for (const char* name : {"mlx5_0", "mlx5_1"}) {
+            snapshot.machine.findNode(NodeId(name))->pciId = parsePciId("1d0f:efa1");
+            snapshot.machine.findNode(NodeId(name))->model.clear();
+        }
+        const Advice advice = advise(snapshot);
+        QVERIFY(!advice.job.environment.contains("NCCL_IB_HCA"));
+        VERIFY_CONTAINS(join(advice.caveats, " "), "aws-ofi-nccl");
     }
 
     void foreignTextStaysTextInAShell()

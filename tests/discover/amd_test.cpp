@@ -1,6 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "diagnose/advice/advice.h"
+#include "diagnose/diagnose.h"
 #include "discover/scratch_machine.h"
+#include "hardware/expected_rate.h"
+#include "measure/route_watch.h"
+#include "measure/runner.h"
 #include "model/files.h"
+#include "model/port_facts.h"
+#include "support/machines.h"
 
 #include <fmt/format.h>
 
@@ -22,7 +29,8 @@ class AmdTest : public QObject {
         tree.write(kfdNode(0) + "properties", "cpu_cores_count 8\nsimd_count 0\nlocation_id 0\ndomain 0\n");
     }
 
-    static void writeKfdGpu(const standin::SysfsTree& tree, int node, int location, int device, int architecture)
+    static void writeKfdGpu(const standin::SysfsTree& tree, int node, int location, int device, int architecture,
+                            int serial = 0)
     {
         tree.write(kfdNode(node) + "gpu_id", fmt::format("{}\n", 1000 + node));
         tree.makeFolder(kfdNode(node) + "p2p_links");
@@ -32,8 +40,8 @@ class AmdTest : public QObject {
             fmt::format(
                 "cpu_cores_count 0\nsimd_count 240\nsimd_arrays_per_engine 1\narray_count 4\ncu_per_simd_array 16\n"
                 "gfx_target_version {}\nvendor_id 4098\ndevice_id {}\nlocation_id {}\ndomain 0\ndrm_render_minor {}\n"
-                "hive_id 18000000000000000001\n",
-                architecture, device, location, 127 + node));
+                "hive_id 18000000000000000001\nunique_id {}\n",
+                architecture, device, location, 127 + node, serial));
         writeKfdLink(tree, node, 0, 2, 20, 0);
     }
 
@@ -70,6 +78,50 @@ class AmdTest : public QObject {
             writeKfdLink(tree, 0, card + 1, 2, 20, 0);
         }
     }
+
+    static std::string meshAddress(int gpu) { return fmt::format("0000:{}1:00.0", 8 - gpu); }
+
+    /// Eight MI300X, which KFD numbers from the highest address down. `links` is asked of each pair.
+    static void writeMesh(standin::SysfsTree& tree, int partitions, const std::function<int(int, int)>& links)
+    {
+        writeKfdCpu(tree);
+        for (int gpu = 0; gpu < 8; ++gpu) {
+            const std::string port = fmt::format("0000:{}0:01.0", 8 - gpu);
+            tree.add({.address = port, .generation = 5, .maxGeneration = 5});
+            tree.add({.address = meshAddress(gpu),
+                      .id = "1002:74a1",
+                      .pciClass = "1200",
+                      .generation = 5,
+                      .maxGeneration = 5,
+                      .driver = "amdgpu"},
+                     port);
+        }
+        for (int gpu = 0; gpu < 8; ++gpu) {
+            const auto folder = tree.folder(meshAddress(gpu));
+            const int first = 1 + gpu * partitions;
+            for (int partition = 0; partition < partitions; ++partition)
+                writeKfdGpu(tree, first + partition, (0x81 - 0x10 * gpu) << 8 | partition, 0x74a1, 90402, 0xab0 + gpu);
+            std::string table;
+            for (int peer = 0; peer < 8; ++peer) {
+                const int count = peer == gpu ? 0 : links(std::min(gpu, peer), std::max(gpu, peer));
+                table += fmt::format("{:02x} ", count);
+                tree.link(folder / fmt::format("xgmi_hive_info/node{}", peer + 1), tree.folder(meshAddress(peer)));
+                if (peer != gpu)
+                    writeKfdLink(tree, first, 1 + peer * partitions, 11, partitions > 1 ? 41 : 15,
+                                 partitions > 1 ? 0 : count);
+            }
+            tree.write(folder / "xgmi_num_links", table + "\n");
+        }
+    }
+
+    static Snapshot diagnosed(const ScratchMachine& scratch)
+    {
+        Snapshot snapshot = discoverFolder(scratch.root);
+        diagnose(snapshot);
+        return snapshot;
+    }
+
+    static int everyLink(int /*first*/, int /*second*/) { return 1; }
 
     static void verifyRadeons(const Machine& machine)
     {
@@ -123,6 +175,122 @@ private slots:
         QVERIFY(machine.node(gpuId(1)).facts.get(fact::partitions) == 6
                 && machine.node(gpuId(1)).facts.holds(fact::onPackage));
         QCOMPARE(std::ranges::count(machine.links(), LinkKind::Xgmi, &Link::kind), 1);
+    }
+
+    void gpusOutsideTheCgroupAreHiddenAndNotDead()
+    {
+        ScratchMachine scratch;
+        writeMesh(scratch.tree, 1, everyLink);
+        // Reading a denied node's files fails, as reading a folder does.
+        for (const int node : {1, 2}) {
+            remove_all(scratch.root / kfdNode(node));
+            scratch.tree.makeFolder(kfdNode(node) + "properties");
+            const Snapshot snapshot = diagnosed(scratch);
+            QCOMPARE(alarmsOf(snapshot), "");
+            QVERIFY(snapshot.machine.node(gpuId(8 - node)).facts.holds(fact::hidden));
+            QCOMPARE(std::ssize(advise(snapshot).job.gpus), 8 - node);
+        }
+    }
+
+    void aGpuWhoseBandwidthsAreAllZeroHasLostItsLinks()
+    {
+        ScratchMachine scratch;
+        writeMesh(scratch.tree, 1, [](int first, int /*second*/) { return first == 0 ? 0 : 1; });
+        QCOMPARE(alarmsOf(diagnosed(scratch)), "warning xgmi-down gpu7");
+    }
+
+    void theFirmwaresTableShowsDeadLinksBetweenPartitions()
+    {
+        ScratchMachine scratch;
+        writeMesh(scratch.tree, 2, [](int first, int second) { return first == 0 && second == 5 ? 0 : 1; });
+        QCOMPARE(alarmsOf(diagnosed(scratch)), "warning xgmi-down gpu2,gpu7");
+    }
+
+    void theRateOfALinkIsTheModelsAndNotKfds()
+    {
+        ScratchMachine scratch;
+        writeMesh(scratch.tree, 1, everyLink);
+        const Machine machine = discoverFolder(scratch.root).machine;
+        QCOMPARE(nominalRate(machine, *machine.findLink(LinkKind::Xgmi, gpuId(0), gpuId(1)))->gbPerSecond(), 64.0);
+    }
+
+    void adviceNamesGpusAsTheRuntimeDoes()
+    {
+        ScratchMachine whole;
+        writeMesh(whole.tree, 1, everyLink);
+        const Advice advice = advise(diagnosed(whole));
+        QCOMPARE(advice.perGpu.at(0).environment.at("ROCR_VISIBLE_DEVICES"), "GPU-0000000000000ab7");
+        VERIFY_CONTAINS(advice.gresConf.at(0), "File=/dev/dri/renderD128 Links=-1,1,");
+        QVERIFY(!contains(join(advice.caveats, " "), "No UUID"));
+
+        ScratchMachine split;
+        writeMesh(split.tree, 2, everyLink);
+        const Advice partitions = advise(diagnosed(split));
+        QCOMPARE(partitions.perGpu.at(0).environment.at("ROCR_VISIBLE_DEVICES"), "14,15");
+        QCOMPARE(partitions.gresConf.size(), 16U);
+        QVERIFY(partitions.gresConf.at(1).ends_with("File=/dev/dri/renderD129"));
+    }
+
+    void gpusAreNumberedByAddressWithoutRocmSmi()
+    {
+        ScratchMachine scratch;
+        writeMesh(scratch.tree, 1, everyLink);
+        const Node gpu = scratch.discoverWith("aborting_rocm_smi").machine.node(gpuId(7));
+        QCOMPARE(gpu.pci, parsePciAddress(meshAddress(0)));
+        QVERIFY(gpu.index == 7 && !gpu.facts.holds(fact::numberAssumed));
+    }
+
+    void xgmiErrorsAreReadAgainAfterATest()
+    {
+        ScratchMachine scratch;
+        writeRadeons(scratch.tree);
+        remove(scratch.root / scratch.tree.folder("0000:23:00.0") / "xgmi_error");
+        const auto growthAfter = [&](const Snapshot& found) {
+            const LiveMonitor monitor(found.machine);
+            const UserLookup nobody = [](const NodeId&) { return std::vector<std::string>(); };
+            Measurement result = resultOf({.test = TestKind::PeerToPeer, .from = gpuId(0), .to = gpuId(1)});
+            qputenv("LANEMAP_SYSROOT", scratch.folder.path().toLocal8Bit());
+            RouteWatch(found.machine, monitor, result, nobody).finish(result, nobody);
+            qunsetenv("LANEMAP_SYSROOT");
+            return result.errorGrowth["gpu0"]["xgmi"];
+        };
+        QCOMPARE(growthAfter(discoverFolder(scratch.root)), 0U);
+        const Snapshot asked = scratch.discoverWith("aborting_rocm_smi", {"--xgmi-errors"});
+        QCOMPARE(growthAfter(asked), 1U);
+        QVERIFY(std::ranges::any_of(asked.unchecked,
+                                    [](const Unchecked& item) { return contains(item.what, "xGMI errors of GPU1"); }));
+    }
+
+    void hipIsGivenAQueueForEachPeer()
+    {
+        qputenv("GPU_MAX_HW_QUEUES", "4");
+        const Machine machine;
+        makeHardwareRunner(machine, {});
+        QCOMPARE(qgetenv("GPU_MAX_HW_QUEUES"), "8");
+    }
+
+    void aRyzensOwnGraphicsIsDrawnButIsNoGpu_data()
+    {
+        QTest::addColumn<QString>("id");
+        QTest::addColumn<QString>("sibling");
+        QTest::newRow("by its id") << "1002:164e" << "1002:1640";
+        QTest::newRow("by the CPU's function beside it") << "1002:fffe" << "1022:1649";
+    }
+
+    void aRyzensOwnGraphicsIsDrawnButIsNoGpu()
+    {
+        QFETCH(QString, id);
+        QFETCH(QString, sibling);
+        ScratchMachine scratch;
+        writeRadeons(scratch.tree);
+        scratch.tree.add({.address = "0000:00:08.1", .id = "1022:14dd"});
+        scratch.tree.add({.address = "0000:7a:00.0", .id = id.toStdString(), .pciClass = "0300", .driver = ""},
+                         "0000:00:08.1");
+        scratch.tree.add({.address = "0000:7a:00.2", .id = sibling.toStdString(), .pciClass = "1080"}, "0000:00:08.1");
+        const Snapshot snapshot = diagnosed(scratch);
+        QCOMPARE(snapshot.machine.nodesOf(NodeKind::Gpu).size(), 2U);
+        QCOMPARE(snapshot.machine.findNode(*parsePciAddress("7a:00.0"))->kind, NodeKind::Device);
+        QVERIFY(!hasFinding(snapshot, "gpu-no-driver"));
     }
 
     void goesOnWhenTheLibraryAborts()

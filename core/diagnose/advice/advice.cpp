@@ -2,7 +2,9 @@
 #include "diagnose/advice/advice.h"
 
 #include "diagnose/advice/gpu_choice.h"
+#include "diagnose/advice/gpu_names.h"
 #include "diagnose/advice/gres_conf.h"
+#include "hardware/catalogue.h"
 #include "measure/rdma/hca_choice.h"
 #include "model/error.h"
 #include "model/fact_keys.h"
@@ -85,21 +87,47 @@ std::string numactlFor(const Machine& machine, const std::vector<GpuAdvice>& gpu
 /// By UUID where all are known, since the runtimes number GPUs in their own order.
 void nameGpus(JobAdvice& job, const Machine& machine, GpuVendor vendor, const char* variable)
 {
-    std::vector<std::string> uuids;
+    std::vector<std::string> names;
     std::vector<std::string> numbers;
+    bool allByUuid = true;
     for (const NodeId& id : job.gpus) {
         const Node& gpu = machine.node(id);
-        if (gpu.vendor.value_or(GpuVendor::Nvidia) != vendor || !gpu.index)
+        if (gpu.vendor.value_or(GpuVendor::Nvidia) != vendor)
             continue;
-        numbers.push_back(std::to_string(*gpu.index));
-        if (const std::string uuid = gpu.facts.get(fact::uuid).value_or(""); uuid.starts_with("GPU-"))
-            uuids.push_back(uuid);
+        const RuntimeName name = runtimeNameOf(machine, gpu);
+        names.push_back(name.text);
+        numbers.push_back(std::to_string(toolNumberOf(machine, gpu)));
+        allByUuid = allByUuid && name.isUuid;
     }
-    if (numbers.empty())
+    if (names.empty())
         return;
-    job.environment[variable] = join(uuids.size() == numbers.size() ? uuids : numbers, ",");
-    if (vendor == GpuVendor::Nvidia && uuids.size() != numbers.size())
+    // ROCm takes numbers and UUIDs mixed, and CUDA does not.
+    const bool cudaNumbers = vendor == GpuVendor::Nvidia && !allByUuid;
+    job.environment[variable] = join(cudaNumbers ? numbers : names, ",");
+    if (cudaNumbers)
         job.environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+}
+
+/// NCCL reaches AWS's EFA and HPE's Slingshot through a plug-in, which ignores NCCL_IB_HCA and picks for itself.
+bool needsNcclPlugin(const Node& hca)
+{
+    const DeviceModel* model = modelOf(hca);
+    const std::string name = model ? model->name : hca.model;
+    return contains(name, "Elastic Fabric") || contains(name, "Slingshot")
+        || (!hca.ports.empty() && hca.ports.front().layer == LinkLayer::Other);
+}
+
+/// "mlx5_0:1" for each port that is up, or the bare name where that is not known.
+std::vector<std::string> ncclPortsOf(const Node& hca)
+{
+    std::vector<std::string> names;
+    const auto first = std::ranges::find(hca.ports, PortState::Active, &Port::state);
+    for (const Port& port : hca.ports) {
+        // NCCL cannot mix InfiniBand and Ethernet.
+        if (port.state == PortState::Active && port.layer == first->layer)
+            names.push_back(fmt::format("{}:{}", hca.id.text(), port.number));
+    }
+    return names.empty() ? std::vector{hca.id.text()} : names;
 }
 
 JobAdvice jobOn(const Machine& machine, const std::vector<GpuAdvice>& gpus)
@@ -108,8 +136,7 @@ JobAdvice jobOn(const Machine& machine, const std::vector<GpuAdvice>& gpus)
     std::set<NodeId> hcas;
     for (const GpuAdvice& gpu : gpus) {
         job.gpus.push_back(gpu.gpu);
-        if (!gpu.hca.empty())
-            hcas.insert(gpu.hca);
+        hcas.insert(gpu.hcas.begin(), gpu.hcas.end());
     }
     job.reason = describeGroup(machine, job.gpus);
     nameGpus(job, machine, GpuVendor::Nvidia, "CUDA_VISIBLE_DEVICES");
@@ -117,20 +144,20 @@ JobAdvice jobOn(const Machine& machine, const std::vector<GpuAdvice>& gpus)
 
     std::vector<std::string> ports;
     for (const NodeId& hca : hcas) {
-        const auto& own = machine.node(hca).ports;
-        const auto active = std::ranges::find(own, PortState::Active, &Port::state);
-        ports.push_back(active == own.end() ? hca.text() : fmt::format("{}:{}", hca.text(), active->number));
+        if (!needsNcclPlugin(machine.node(hca)))
+            std::ranges::copy(ncclPortsOf(machine.node(hca)), std::back_inserter(ports));
     }
     // Without the = each name is a prefix, and mlx5_1 takes in mlx5_10.
-    if (!hcas.empty() && std::ranges::all_of(hcas, hasVerbsName))
+    if (!ports.empty() && std::ranges::all_of(hcas, hasVerbsName))
         job.environment["NCCL_IB_HCA"] = "=" + join(ports, ",");
     return job;
 }
 
-GpuAdvice adviseOnGpu(const Snapshot& snapshot, const Node& gpu, const NodeId& hca)
+GpuAdvice adviseOnGpu(const Snapshot& snapshot, const Node& gpu, const std::vector<NodeId>& hcas)
 {
     const Machine& machine = snapshot.machine;
-    GpuAdvice advice{.gpu = gpu.id, .cpus = gpu.cpus, .numa = nearestNuma(machine, gpu.id), .hca = hca};
+    const NodeId hca = hcas.empty() ? NodeId() : hcas.front();
+    GpuAdvice advice{.gpu = gpu.id, .cpus = gpu.cpus, .numa = nearestNuma(machine, gpu.id), .hca = hca, .hcas = hcas};
     if (const Node* numa = machine.findNode(advice.numa); numa && advice.cpus.empty())
         advice.cpus = numa->cpus;
     if (!hca.empty())
@@ -161,15 +188,17 @@ void addCaveats(Advice& advice, const Machine& machine, const std::vector<GpuAdv
          "No usable HCA shares a root complex with {}, so GPUDirect RDMA will be slow there, or off.");
     note([](const GpuAdvice& gpu) { return !gpu.hca.empty() && gpu.hcaDistance == PathClass::Unknown; },
          "How far the HCAs are from {} is not known, so their choice is only a guess.");
-    note([](const GpuAdvice& gpu) { return !gpu.hca.empty() && !hasVerbsName(gpu.hca); },
+    const auto byPlugin
+        = [&](const GpuAdvice& gpu) { return !gpu.hca.empty() && needsNcclPlugin(machine.node(gpu.hca)); };
+    note(byPlugin,
+         "NCCL_IB_HCA is left out: NCCL reaches the adapters of {} through the aws-ofi-nccl plug-in, which must be "
+         "installed, and takes the nearest by itself.");
+    note([&](const GpuAdvice& gpu) { return !gpu.hca.empty() && !hasVerbsName(gpu.hca) && !byPlugin(gpu); },
          "NCCL_IB_HCA is left out: this source does not name the HCAs of {}.");
 
-    const auto byNumber = [&](const GpuAdvice& gpu) {
-        const Node& node = machine.node(gpu.gpu);
-        const bool doubtful = node.vendor == GpuVendor::Amd || node.facts.holds(fact::numberAssumed);
-        return doubtful && !node.facts.get(fact::uuid).value_or("").starts_with("GPU-");
-    };
-    note(byNumber,
+    note([&](const GpuAdvice& gpu) { return machine.node(gpu.gpu).facts.get(fact::partitions) > 1; },
+         "A job sees each partition of {} as a GPU of its own, and is given all of them.");
+    note([&](const GpuAdvice& gpu) { return !runtimeNameOf(machine, machine.node(gpu.gpu)).certain; },
          "No UUID is known for {}, and the runtime may number GPUs otherwise: compare their PCI addresses "
          "with those of nvidia-smi or rocminfo.");
     if (machine.facts.holds(fact::virtualMachine))
@@ -193,14 +222,14 @@ Advice advise(const Snapshot& snapshot, std::optional<int> gpuCount)
     std::vector<NodeId> ids;
     for (const Node* gpu : usable)
         ids.push_back(gpu->id);
-    auto hcaOf = assignHcas(machine, ids, advisableHcas(snapshot));
+    auto hcasOf = shareHcas(machine, ids, advisableHcas(snapshot));
     Advice advice{.usableGpus = usable.size()};
     std::vector<GpuCandidate> candidates;
     for (const Node* gpu : machine.nodesOf(NodeKind::Gpu))
-        advice.gpus.push_back(adviseOnGpu(snapshot, *gpu, hcaOf[gpu->id]));
+        advice.gpus.push_back(adviseOnGpu(snapshot, *gpu, hcasOf[gpu->id]));
     for (const Node* gpu : usable) {
-        candidates.push_back({gpu->id, hcaOf[gpu->id], faultOf(snapshot, gpu->id) != nullptr,
-                              gpu->facts.get(fact::processes).has_value()});
+        candidates.push_back({gpu->id, hcasOf[gpu->id].empty() ? NodeId() : hcasOf[gpu->id].front(),
+                              faultOf(snapshot, gpu->id) != nullptr, gpu->facts.get(fact::processes).has_value()});
     }
     if (candidates.empty())
         return advice;

@@ -13,7 +13,8 @@ struct GpuAdvice {
     NodeId numa;
     NodeId hca;
     PathClass hcaDistance = PathClass::Unknown;
-    std::string remark; ///< why a job should avoid this GPU
+    std::string remark;       ///< why a job should avoid this GPU
+    std::vector<NodeId> hcas; ///< `hca`, then those that are as near and as fast
 };
 
 /// Settings for a job on some GPUs.

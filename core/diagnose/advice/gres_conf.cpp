@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "diagnose/advice/gres_conf.h"
 
-#include "model/fact_keys.h"
+#include "diagnose/advice/gpu_names.h"
+#include "model/port_facts.h"
 
 #include <fmt/format.h>
 
@@ -51,6 +52,22 @@ std::string slurmLinks(const Machine& machine, const Node& gpu, const std::vecto
     return linked ? join(counts, ",") : "";
 }
 
+/// One for each partition.
+std::vector<std::string> deviceFilesOf(const Machine& machine, const Node& gpu)
+{
+    constexpr int firstRenderMinor = 128;
+    const int number = toolNumberOf(machine, gpu);
+    const std::string assumed = gpu.vendor == GpuVendor::Amd
+        ? fmt::format("/dev/dri/renderD{}", firstRenderMinor + number)
+        : fmt::format("/dev/nvidia{}", number);
+    const std::string listed
+        = gpu.facts.get(fact::partitionFiles).value_or(gpu.facts.get(fact::deviceFile).value_or(assumed));
+    std::vector<std::string> files;
+    for (const std::string_view file : split(listed, ','))
+        files.push_back(gresWord(file, "/"));
+    return files;
+}
+
 } // namespace
 
 void addGresConf(Advice& advice, const Machine& machine, const std::vector<const Node*>& gpus)
@@ -61,20 +78,27 @@ void addGresConf(Advice& advice, const Machine& machine, const std::vector<const
         : "";
     bool filesAssumed = false;
     bool coresUnknown = false;
+    std::vector<std::pair<std::string, const Node*>> devices;
     for (const Node* gpu : gpus) {
-        const auto known = gpu->facts.get(fact::deviceFile);
-        const int index = gpu->index.value_or(0);
-        const std::string assumed = gpu->vendor == GpuVendor::Amd ? fmt::format("/dev/dri/renderD{}", 128 + index)
-                                                                  : fmt::format("/dev/nvidia{}", index);
+        for (std::string& file : deviceFilesOf(machine, *gpu))
+            devices.emplace_back(std::move(file), gpu);
+    }
+    // Slurm wants the files in rising order, and counts Links in that order too.
+    std::ranges::stable_sort(devices, naturalLess, [](const auto& device) { return std::string_view(device.first); });
+    std::vector<const Node*> ordered;
+    for (const auto& [file, gpu] : devices)
+        ordered.push_back(gpu);
+    const bool partitioned = devices.size() > gpus.size();
+    for (const auto& [file, gpu] : devices) {
         const std::string cores = slurmCores(machine, *gpu);
-        filesAssumed = filesAssumed || !known;
+        filesAssumed = filesAssumed || !gpu->facts.get(fact::deviceFile);
         coresUnknown = coresUnknown || cores.empty();
 
         std::string line = node + "Name=gpu";
         for (const auto& [key, value] : {std::pair("Type", toLower(gresWord(gpu->model, "-"))),
-                                         {"File", gresWord(known.value_or(assumed), "/")},
+                                         {"File", file},
                                          {"Cores", cores},
-                                         {"Links", slurmLinks(machine, *gpu, gpus)}}) {
+                                         {"Links", partitioned ? "" : slurmLinks(machine, *gpu, ordered)}}) {
             if (!value.empty())
                 line += fmt::format(" {}={}", key, value);
         }
