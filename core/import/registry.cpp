@@ -9,9 +9,10 @@ std::span<const Reader> allReaders()
 {
     static const std::vector<Reader> readers = [] {
         std::vector<Reader> all;
-        // XML goes first, since any other reader might take a part of it for its own. lspci waits for the tools whose
-        // indented lines could pass for its details.
-        for (const auto group : {machineXmlReaders, nvidiaSmiReaders, deviceReaders, lspciReaders, benchmarkReaders})
+        // Logs go first, since their lines intrude into any output. Then comes XML, since any other reader might take a
+        // part of it for its own. lspci waits for the tools whose indented lines could pass for its details.
+        for (const auto group : {logReaders, machineXmlReaders, toolReaders, nvidiaSmiReaders, deviceReaders,
+                                 lspciReaders, benchmarkReaders, logLeftoverReaders})
             std::ranges::copy(group(), std::back_inserter(all));
         return all;
     }();

@@ -36,10 +36,14 @@ private slots:
     void everyReaderHasAFixtureAndIsDocumented()
     {
         std::set<std::string> used;
-        for (const std::string& name : fixtureNames())
-            used.insert(openFixture(name).notices.at(0).source.reader);
+        for (const std::string& name : fixtureNames()) {
+            for (const Notice& notice : openFixture(name).notices)
+                used.insert(notice.source.reader);
+        }
+        // The readers of logs, which come first and last, have their fixtures and their manual apart.
         const std::string manual = readFile(sourceDirectory() / "docs/formats.md");
-        for (const Reader& reader : allReaders()) {
+        const auto all = allReaders();
+        for (const Reader& reader : all.first(all.size() - logLeftoverReaders().size()).subspan(logReaders().size())) {
             QVERIFY2(used.contains(std::string(reader.name)), reader.name.data());
             QVERIFY2(contains(manual, fmt::format("| {} |", reader.name)), reader.name.data());
         }
