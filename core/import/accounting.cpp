@@ -119,6 +119,7 @@ Troubles countTroubles(const Attempt& attempt)
         LeftoverJudge(attempt, part).forEach([&](const PastedLine&, Leftover leftover) {
             troubles.complaints += leftover == Leftover::Complaint ? 1U : 0U;
             troubles.misread += leftover == Leftover::StrayRow ? 1U : 0U;
+            troubles.unknown += leftover == Leftover::Unknown ? 1U : 0U;
         });
         troubles.misread += part.failures.size();
         for (const Output& output : part.outputs) {

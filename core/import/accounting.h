@@ -8,6 +8,7 @@ namespace lanemap {
 
 struct Troubles {
     std::size_t complaints = 0;
+    std::size_t unknown = 0; ///< lines in no known format
     std::size_t misread = 0; ///< stray rows, and outputs or parts of them that their readers had to leave
 };
 

@@ -2,6 +2,7 @@
 #include "import/attempt.h"
 
 #include "import/commands.h"
+#include "import/paste/complaints.h"
 #include "import/paste/host_headings.h"
 #include "import/paste/shapes.h"
 #include "import/provenance.h"
@@ -110,9 +111,28 @@ void addOutputs(const Reader& reader, std::vector<ReaderOutput> readings, const 
     }
 }
 
+bool tellsOfFailure(const ReaderOutput& reading)
+{
+    const Snapshot& snapshot = reading.snapshot;
+    return !snapshot.events.empty()
+        || std::ranges::any_of(snapshot.measurements, [](const Measurement& one) { return one.status != Status::Ok; })
+        || std::ranges::any_of(snapshot.machine.nodes(), [](const Node& node) { return node.facts.holds(fact::lost); })
+        || std::ranges::count(snapshot.notices, NoticeKind::Unread, &Notice::kind) > 0;
+}
+
+bool isPlainComplaint(std::string_view line)
+{
+    return !line.empty() && isLetter(line.front()) && opensWithComplaint(line) && isComplaint(line, false);
+}
+
 /// Gives the later readers the text without the lines that were taken out.
 void closeGaps(Document& document, LinePointers& lines, std::vector<Output>& outputs)
 {
+    std::size_t first = 0;
+    while (first < lines.size() && !document.takenOut(first))
+        ++first;
+    if (first == lines.size())
+        return;
     LinePointers kept;
     std::vector<std::size_t> claims;
     std::vector<std::size_t> positions;
@@ -125,8 +145,6 @@ void closeGaps(Document& document, LinePointers& lines, std::vector<Output>& out
         }
         positions.push_back(std::max<std::size_t>(kept.size(), 1) - 1);
     }
-    if (kept.size() == lines.size())
-        return;
     document = Document(kept, document.name());
     for (const std::size_t line : claims)
         document.claim(line, line + 1);
@@ -211,7 +229,6 @@ Attempt::Attempt(PastedLines lines, const std::string& name, const std::stop_tok
 PastePart Attempt::read(LinePointers lines, const std::string& name, const std::stop_token& stop)
 {
     LinePointers shown = lines;
-    std::erase_if(shown, [](const PastedLine* line) { return line->aside; });
     PastePart part{.lines = std::move(lines), .document = Document(shown, name)};
     const auto named = std::ranges::find_if(part.lines, [](const PastedLine* line) { return !line->speaker.empty(); });
     if (named != part.lines.end())
@@ -222,18 +239,35 @@ PastePart Attempt::read(LinePointers lines, const std::string& name, const std::
         if (document.isCommand(line))
             m_fates[positionOf(*shown[line])] = LineFate::Command;
     }
-    for (const Reader& reader : allReaders()) {
+    static const std::size_t firstTool = logReaders().size();
+    static const std::size_t endOfTools = allReaders().size() - logLeftoverReaders().size();
+    for (std::size_t turn = 0; turn < allReaders().size(); ++turn) {
         throwIfStopped(stop);
+        if (turn == firstTool) {
+            for (std::size_t line = 0; line < shown.size(); ++line) {
+                if (shown[line]->aside)
+                    document.takeOut(line, line + 1);
+            }
+            closeGaps(document, shown, part.outputs);
+        }
+        const Reader& reader = allReaders()[turn];
         const std::vector<bool> before = document.claims();
         std::vector<bool> spoilt;
         std::vector<ReaderOutput> readings = readAround(reader, document, part.failures, spoilt);
         if (readings.empty() && document.claims() == before)
             continue;
+        // A tool's reader may take a complaint along with the lines around it, and make nothing of it.
+        const bool mayOverlook
+            = turn >= firstTool && turn < endOfTools && std::ranges::none_of(readings, tellsOfFailure);
         addOutputs(reader, std::move(readings), document, before, part.outputs);
         for (std::size_t line = 0; line < shown.size(); ++line) {
-            if (document.claimed(line) && !before[line] && !document.isCommand(line))
-                m_fates[positionOf(*shown[line])]
-                    = !spoilt.empty() && spoilt[line] ? LineFate::Refused : LineFate::Read;
+            if (!document.claimed(line) || before[line] || document.isCommand(line))
+                continue;
+            LineFate& fate = m_fates[positionOf(*shown[line])];
+            if (!spoilt.empty() && spoilt[line])
+                fate = LineFate::Refused;
+            else if (!mayOverlook || !isPlainComplaint(document[line]))
+                fate = LineFate::Read;
         }
         closeGaps(document, shown, part.outputs);
     }

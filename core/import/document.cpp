@@ -11,8 +11,34 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace lanemap {
+namespace {
+
+constexpr unsigned fourHashBits = 18;
+
+std::size_t hashOfFour(const char* characters)
+{
+    std::uint32_t four = 0;
+    std::memcpy(&four, characters, sizeof four);
+    return (four * 0x9e3779b1U) >> (32 - fourHashBits);
+}
+
+/// Every reader seeks its markers in every text, and most are absent.
+std::vector<std::uint8_t> indexFours(std::string_view text)
+{
+    constexpr std::size_t worthIndexing = 65536;
+    if (text.size() < worthIndexing)
+        return {};
+    std::vector<std::uint8_t> fours(std::size_t{1} << fourHashBits);
+    std::uint8_t* const present = fours.data();
+    for (const char *at = text.data(), *last = at + text.size() - 4; at <= last; ++at)
+        present[hashOfFour(at)] = 1;
+    return fours;
+}
+
+} // namespace
 
 Document::Document(std::string_view bytes, std::string name) : m_name(std::move(name))
 {
@@ -57,6 +83,7 @@ void Document::adopt(std::span<const PastedLine* const> lines)
             m_gaps.push_back(position);
     }
     m_endsWithinLine = !lines.empty() && lines.back()->cut;
+    m_fours = indexFours(m_text);
     m_claimed.resize(size());
     m_commands = findCommands(*this);
 }
@@ -118,6 +145,10 @@ bool Document::isCommand(std::size_t line) const
 
 std::size_t Document::find(std::size_t from, std::string_view part) const
 {
+    for (std::size_t at = 0; !m_fours.empty() && at + 4 <= part.size(); ++at) {
+        if (m_fours[hashOfFour(part.data() + at)] == 0)
+            return size();
+    }
     for (; from < size(); ++from) {
         if (m_claimed[from])
             continue;

@@ -128,6 +128,7 @@ private:
     std::vector<std::string> m_labels;   ///< by line; empty if no line has one
     std::vector<std::size_t> m_gaps;     ///< the lines above which something was left out
     std::vector<bool> m_takenOut;
+    std::vector<std::uint8_t> m_fours; ///< of a long text: by hash, whether it holds some four characters in a row
     std::vector<bool> m_claimed;
     std::pair<std::size_t, std::size_t> m_lastClaim;
     std::vector<PastedCommand> m_commands;

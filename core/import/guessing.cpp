@@ -5,7 +5,6 @@
 #include "import/accounting.h"
 #include "import/paste/complaints.h"
 #include "import/paste/json_strings.h"
-#include "import/paste/prefixes.h"
 #include "import/paste/rejoining.h"
 #include "import/paste/script_labels.h"
 #include "import/paste/shapes.h"
@@ -15,7 +14,6 @@
 #include "model/text.h"
 
 #include <algorithm>
-#include <map>
 
 namespace lanemap {
 namespace {
@@ -52,9 +50,9 @@ std::size_t valuesIn(const Snapshot& snapshot)
 
 struct Understanding {
     std::size_t values = 0;
-    std::size_t troubles = 0;
+    Troubles troubles;
 
-    explicit Understanding(const Attempt& attempt) : troubles(countTroubles(attempt).misread)
+    explicit Understanding(const Attempt& attempt) : troubles(countTroubles(attempt))
     {
         for (const PastePart& part : attempt.parts()) {
             for (const Output& output : part.outputs)
@@ -64,7 +62,12 @@ struct Understanding {
 
     bool exceeds(const Understanding& other) const
     {
-        return values > other.values || (values > 0 && values == other.values && troubles < other.troubles);
+        if (values != other.values)
+            return values > other.values;
+        // Merely tidying up must not sweep a complaint away.
+        return values > 0 && troubles.complaints >= other.troubles.complaints
+            && std::pair(troubles.misread, troubles.unknown)
+            < std::pair(other.troubles.misread, other.troubles.unknown);
     }
 };
 
@@ -78,29 +81,25 @@ std::vector<bool> unreadIn(const Attempt& attempt)
     return unread;
 }
 
-/// Sets aside the sentences, complaints and other programs' lines that stand above lines that could not be read.
+/// Sets aside the sentences and complaints that stand above lines that could not be read.
 bool setIntrudersAside(PastedLines& lines, const std::vector<bool>& unread)
 {
     constexpr std::size_t reach = 6;
-    std::map<std::string_view, std::size_t> linesOfProgram;
-    for (const PastedLine& line : lines)
-        ++linesOfProgram[programOfStamp(line.stamp)];
     bool found = false;
-    const PastedLine* row = nullptr;
+    const PastedLine* below = nullptr;
     for (std::size_t at = lines.size(); at-- > 0;) {
         PastedLine& line = lines[at];
-        if (!unread[at])
+        if (line.aside || isOrnament(line.text))
             continue;
-        const bool inReach = row && static_cast<std::size_t>(row - &line) <= reach;
-        const bool foreign
-            = inReach && linesOfProgram[programOfStamp(line.stamp)] < linesOfProgram[programOfStamp(row->stamp)];
-        const bool interjects = looksLikeRow(line.text) ? false
-                                                        : isComplaint(line.text, false) || isProse(line.text)
-                || (inReach && looksLikeRow(row->text)
-                    && line.text.find_first_of("0123456789,") == std::string_view::npos);
-        line.aside = inReach && (foreign || interjects);
+        const bool inReach = below && static_cast<std::size_t>(below - &line) <= reach;
+        const bool hasNoFigure = line.text.find_first_of("0123456789,") == std::string_view::npos;
+        const bool interjects = unread[at] && !looksLikeRow(line.text)
+            && (isComplaint(line.text, false) || isProse(line.text)
+                || (inReach && hasNoFigure && looksLikeRow(below->text)));
+        line.aside = inReach && interjects;
         found = found || line.aside;
-        row = foreign || interjects ? row : &line;
+        if (!interjects)
+            below = unread[at] ? &line : nullptr;
     }
     return found;
 }
@@ -115,7 +114,7 @@ public:
     bool leavesLines() const
     {
         const std::vector<bool> unread = unreadIn(m_best);
-        return m_understood.troubles > 0 || std::ranges::find(unread, true) != unread.end();
+        return m_understood.troubles.misread > 0 || std::ranges::find(unread, true) != unread.end();
     }
 
     void rejoin(const PastedLines& raw)
@@ -206,7 +205,7 @@ Attempt bestAttempt(Attempt first, std::string_view text, const std::string& nam
     Guesser guesser(std::move(first), name, options.stop, store);
     if (guesser.leavesLines() || contains(text, "\\n"))
         guesser.unpack();
-    if (guesser.leavesLines())
+    if (guesser.leavesLines() || text.size() <= largestHandled)
         guesser.peel();
     if (text.size() > largestHandled)
         return std::move(guesser).best();

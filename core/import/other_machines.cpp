@@ -2,6 +2,7 @@
 #include "import/other_machines.h"
 
 #include "hardware/catalogue.h"
+#include "import/merge/hosts.h"
 #include "import/merge/merge.h"
 #include "model/fact_keys.h"
 #include "model/text.h"
@@ -27,6 +28,12 @@ const std::string& hostOfOutput(const Output& output)
     return stated.empty() ? output.host : stated;
 }
 
+/// A further host of a collective.
+bool namesOnly(const Output& output)
+{
+    return !output.reading.snapshot.machine.name.empty() && !tellsOfAMachine(output.reading.snapshot);
+}
+
 bool areOneHost(std::string_view first, std::string_view second)
 {
     const auto [shorter, longer]
@@ -42,7 +49,7 @@ bool namesSeveralHosts(const std::vector<Output>& outputs)
     std::map<const Reader*, std::string_view> firstHosts;
     return std::ranges::any_of(outputs, [&](const Output& output) {
         const std::string& host = hostOfOutput(output);
-        return !host.empty() && !hasTwoEnds(output)
+        return !host.empty() && !hasTwoEnds(output) && !namesOnly(output)
             && !areOneHost(firstHosts.emplace(output.reader, host).first->second, host);
     });
 }
@@ -59,7 +66,7 @@ std::vector<MachineText> sortByName(std::string_view host, std::vector<Output> o
             machines[0].name = hostOfOutput(stating == outputs.end() ? outputs.front() : *stating);
     }
     for (Output& output : outputs) {
-        const std::string name = several ? hostOfOutput(output) : std::string();
+        const std::string name = several || namesOnly(output) ? hostOfOutput(output) : std::string();
         auto machine = std::ranges::find_if(machines, [&](const MachineText& known) {
             return name.empty() || known.name.empty() || areOneHost(known.name, name);
         });

@@ -26,8 +26,9 @@ void stamp(Source& source, const Source& fallback)
     if (source.file.empty()) {
         source.file = fallback.file;
         source.line = fallback.line;
-        source.time = fallback.time;
     }
+    if (source.time == Moment())
+        source.time = fallback.time;
 }
 
 void stamp(Facts& facts, const Source& fallback)
@@ -113,7 +114,7 @@ void stampReading(ReaderOutput& reading, const Source& source, const std::string
     }
     for (Event& event : snapshot.events) {
         makePrintable({&event.text, &event.detail, &event.device});
-        stamp(event.source, source);
+        stamp(event.source, {source.reader, source.file, source.line});
     }
     for (Dispute& dispute : snapshot.disputes) {
         stamp(dispute.worse.source, source);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// How the time and memory to open `lspci -vvv` grow with its size.
+// How the time and memory to open `lspci -vvv` grow with its size, and the time to merge files with their number.
 #include "import/import.h"
 
 #include <fmt/format.h>
@@ -56,6 +56,35 @@ void measure(std::size_t megabytes)
                static_cast<double>(usage.ru_maxrss) * 1024 / 1e6, megabytes == 10 ? " (target: 1 s, 150 MB)" : "");
 }
 
+/// One run of nvbandwidth between eight GPUs, with figures of its own.
+std::string runText(int run)
+{
+    std::string text = "nvbandwidth Version: v0.8\n";
+    for (int gpu = 0; gpu < 8; ++gpu)
+        text += fmt::format("Device {}: NVIDIA A100-SXM4-80GB (00000000:{}0:00)\n", gpu, gpu + 1);
+    text += "Running device_to_device_memcpy_write_ce.\nmemcpy CE GPU(row) <- GPU(column) bandwidth (GB/s)\n 0 1 2 3 4 "
+            "5 6 7\n";
+    for (int row = 0; row < 8; ++row) {
+        text += std::to_string(row);
+        for (int column = 0; column < 8; ++column)
+            text += row == column ? " N/A" : fmt::format(" {:.2f}", 270 + run * 0.01);
+        text += '\n';
+    }
+    return text;
+}
+
+double secondsToMerge(int files)
+{
+    const std::clock_t start = std::clock();
+    std::vector<lanemap::Snapshot> sources;
+    for (int run = 0; run < files; ++run)
+        sources.push_back(lanemap::importText(runText(run), fmt::format("run{}.txt", run)));
+    const std::size_t results = lanemap::mergeAll(std::move(sources)).measurements.size();
+    const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+    fmt::print("reading and merging {} files, {} results: {:.2f} s of CPU\n", files, results, seconds);
+    return seconds;
+}
+
 } // namespace
 
 int main()
@@ -69,4 +98,6 @@ int main()
         if (int status = 0; wait(&status) < 0 || status != 0)
             return 1;
     }
+    const double few = secondsToMerge(200);
+    fmt::print("800 files take {:.1f} times as long as 200 (target: 5)\n", secondsToMerge(800) / few);
 }

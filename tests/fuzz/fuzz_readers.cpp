@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// A libFuzzer target for the reader that $LANEMAP_FUZZ_READER names, or for the whole pipeline where that is unset.
+// A libFuzzer target for the reader that $LANEMAP_FUZZ_READER names, or where that is unset for the whole pipeline,
+// archives and disguises included.
+#include "import/containers/bundle.h"
 #include "import/import.h"
 #include "import/reader.h"
 #include "model/files.h"
@@ -31,7 +33,8 @@ bool recognises(const Reader& reader, std::string_view bytes)
 {
     try {
         Document document(bytes, "input");
-        return !reader.read(document).empty();
+        const std::vector<bool> before = document.claims();
+        return !reader.read(document).empty() || document.claims() != before;
     } catch (const Error&) {
     } catch (const nlohmann::json::exception&) {
     }
@@ -48,7 +51,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         return 0;
     Snapshot snapshot;
     try {
-        snapshot = importText(bytes, "input");
+        snapshot = reader ? importText(bytes, "input") : importBytes(bytes, "input");
     } catch (const Error&) {
         return 0;
     }

@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 namespace lanemap {
@@ -25,11 +26,6 @@ bool isContainerName(std::string_view name)
 {
     constexpr std::size_t idLength = 12;
     return name.size() == idLength && name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
-
-bool tellsOfAMachine(const Snapshot& source)
-{
-    return !source.machine.nodes().empty() || !source.measurements.empty() || !source.events.empty();
 }
 
 /// A key for each source, equal for those about one machine.
@@ -48,13 +44,22 @@ std::vector<std::string> hostKeysOf(const std::vector<Snapshot>& sources)
         if (!key.empty() && extendsKey(full) && !extendsKey(std::next(full)))
             key = *full;
     }
+    // A host that is only named, as a collective's other hosts are, is not what an unnamed source describes.
+    std::set<std::string> described;
+    for (std::size_t at = 0; at < keys.size(); ++at) {
+        if (!keys[at].empty() && tellsOfAMachine(sources[at]))
+            described.insert(keys[at]);
+    }
+    if (std::ranges::count_if(described, std::not_fn(isContainerName)) == 1) {
+        std::erase_if(described, isContainerName);
+        std::ranges::replace_if(keys, isContainerName, std::string());
+    }
     names = {keys.begin(), keys.end()};
     names.erase("");
-    if (std::ranges::count_if(names, std::not_fn(isContainerName)) == 1)
-        std::erase_if(names, isContainerName);
+    const std::set<std::string>& candidates = described.empty() ? names : described;
     for (std::size_t at = 0; at < keys.size(); ++at) {
-        if (!names.empty() && !names.contains(keys[at]) && (names.size() == 1 || !tellsOfAMachine(sources[at])))
-            keys[at] = *names.begin();
+        if (keys[at].empty() && !candidates.empty() && (candidates.size() == 1 || !tellsOfAMachine(sources[at])))
+            keys[at] = *candidates.begin();
     }
     return keys;
 }
@@ -138,6 +143,11 @@ Snapshot mergeOneMachine(std::vector<Snapshot*> sources, bool firstStays, const 
 }
 
 } // namespace
+
+bool tellsOfAMachine(const Snapshot& source)
+{
+    return !source.machine.nodes().empty() || !source.measurements.empty() || !source.events.empty();
+}
 
 Snapshot mergeByHost(std::vector<Snapshot> sources, bool firstStays, const std::stop_token& stop)
 {

@@ -5,6 +5,7 @@
 #include "model/text.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 namespace lanemap {
@@ -119,6 +120,15 @@ bool isSourceCode(std::string_view line)
         || line.starts_with("http");
 }
 
+/// What healthy machines print every day.
+bool isKnownHarmless(std::string_view line)
+{
+    constexpr auto remarks = std::to_array<std::string_view>(
+        {"sysfs_read_vpd", "libkmod resources", "couldn't load driver", "cannot change locale",
+         "Could not chdir to home", "sudo: unable to resolve host", "ibv_exp_query_device"});
+    return std::ranges::any_of(remarks, [&](std::string_view remark) { return contains(line, remark); });
+}
+
 } // namespace
 
 bool isProse(std::string_view line)
@@ -138,7 +148,7 @@ bool opensWithComplaint(std::string_view line)
 bool isComplaint(std::string_view line, bool inParagraph)
 {
     const auto tokens = tokensOf(line);
-    if (tokens.empty() || isSourceCode(line) || isPersonal(line, tokens))
+    if (tokens.empty() || isSourceCode(line) || isKnownHarmless(line) || isPersonal(line, tokens))
         return false;
     bool complains = false;
     bool shouts = false;

@@ -27,7 +27,7 @@ struct PastedLine {
     Naming naming = Naming::None;
     bool gapAbove = false; ///< someone left lines out here
     bool cut = false;      ///< the text stops within it
-    bool aside = false;    ///< it interrupts an output, so the readers do not see it
+    bool aside = false;    ///< it interrupts an output, so only the readers of logs see it
 };
 
 using PastedLines = std::vector<PastedLine>;

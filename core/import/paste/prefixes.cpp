@@ -125,6 +125,35 @@ void dropLogStamps(PastedLines& lines, LineStore& store)
     });
 }
 
+/// In a system's log, other programs write between a tool's lines.
+void setOtherProgramsAside(PastedLines& lines)
+{
+    constexpr std::size_t reach = 12;
+    struct Program {
+        std::size_t lines = 0;
+        std::size_t last = 0;
+    };
+    std::map<std::string_view, Program> programs;
+    for (const PastedLine& line : lines) {
+        if (!line.stamp.empty())
+            ++programs[programOfStamp(line.stamp)].lines;
+    }
+    for (std::size_t at = 0; programs.size() > 1 && at < lines.size(); ++at) {
+        const std::string_view name = programOfStamp(lines[at].stamp);
+        if (name.empty() || name == "kernel")
+            continue;
+        Program& program = programs[name];
+        for (std::size_t between = program.last; program.last > 0 && at - program.last < reach && between < at;
+             ++between) {
+            const std::string_view other = programOfStamp(lines[between].stamp);
+            if (!other.empty() && other != name && lines[between].speaker == lines[at].speaker
+                && programs[other].lines < program.lines)
+                lines[between].aside = true;
+        }
+        program.last = at + 1;
+    }
+}
+
 /// kubectl's "[pod/name/container] ".
 void dropPodName(PastedLine& line)
 {
@@ -271,6 +300,7 @@ void dropKnownPrefixes(PastedLines& lines, LineStore& store)
     dropLogStamps(lines, store);
     std::ranges::for_each(lines, dropRankTag);
     tellTasksApart(lines, store);
+    setOtherProgramsAside(lines);
 }
 
 std::string_view programOfStamp(std::string_view stamp)

@@ -43,8 +43,10 @@ bool isFull(std::string_view line, std::string_view next, std::size_t width)
     return columnsOf(line) + std::max(needed, inTable ? lastCell + 2 : 0) > width;
 }
 
+using Opening = std::pair<std::string, std::size_t>;
+
 /// Equal for the rows of one table, whether their first column is aligned left or right.
-std::pair<std::string, std::size_t> openingOf(std::string_view line)
+Opening openingOf(std::string_view line)
 {
     const std::string_view word = firstWordOf(line);
     const std::size_t indentation = line.size() - afterIndentation(line).size();
@@ -56,13 +58,30 @@ bool opensALine(std::string_view line)
     const std::string_view text = afterIndentation(line);
     const std::string_view word = firstWordOf(text);
     const bool isField = word.ends_with(':') || contains(text, "  : ");
-    return line.starts_with('\t') || isOrnament(line)
-        || (contains("#<{}", text.substr(0, 1)) && !word.starts_with("#w")) || (isField && !parsePciAddress(word))
-        || (parsePciAddress(word) && contains(text, ": ")) || hasPrompt(line) || opensWithComplaint(text);
+    return line.starts_with('\t') || (contains("#<{}", text.substr(0, 1)) && !word.starts_with("#w"))
+        || (isField && !parsePciAddress(word)) || (parsePciAddress(word) && contains(text, ": ")) || hasPrompt(line)
+        || opensWithComplaint(text);
 }
 
-template <class Test> bool joinWhere(PastedLines& lines, LineStore& store, std::string_view glue, Test continues)
+/// Joins to each full line the next, unless that starts as lines do, in general or in this text.
+bool joinAfter(const std::vector<bool>& full, std::string_view glue, PastedLines& lines, LineStore& store)
 {
+    if (std::ranges::find(full, true) == full.end())
+        return false;
+    std::set<Opening> openings;
+    for (std::size_t at = 0; at < lines.size(); ++at) {
+        if (at == 0 || !full[at - 1])
+            openings.insert(openingOf(lines[at].text));
+    }
+    const auto continues = [&](std::size_t first, std::size_t next) {
+        const std::string_view text = lines[next].text;
+        if (!full[next - 1] || text.empty())
+            return false;
+        if (isOrnament(text))
+            return glue.empty() && (trim(text).empty() || lines[next - 1].text.ends_with(text.front()));
+        return !opensALine(text) && !openings.contains(openingOf(text))
+            && openingOf(text) != openingOf(lines[first].text);
+    };
     PastedLines joined;
     for (std::size_t first = 0, end = 0; first < lines.size(); first = end) {
         for (end = first + 1; end < lines.size() && continues(first, end);)
@@ -94,9 +113,9 @@ std::vector<std::size_t> likelyWrapWidths(const PastedLines& lines)
         if (text.size() > longest && afterIndentation(text) != firstWordOf(text) && !isProse(text) && !hasPrompt(text))
             longest = text.size();
     }
-    if (longest < narrowest || longest > widest)
-        return {};
-    std::vector widths{longest};
+    std::vector<std::size_t> widths;
+    if (longest >= narrowest && longest <= widest)
+        widths.push_back(longest);
     for (const std::size_t usual : {72U, 76U, 80U}) {
         if (usual > longest)
             widths.push_back(usual);
@@ -107,26 +126,23 @@ std::vector<std::size_t> likelyWrapWidths(const PastedLines& lines)
 bool rejoinWords(PastedLines& lines, std::size_t width, LineStore& store)
 {
     std::vector<bool> full(lines.size());
-    std::set<std::pair<std::string, std::size_t>> openings;
-    for (std::size_t at = 0; at < lines.size(); ++at) {
-        full[at] = at + 1 < lines.size() && isFull(lines[at].text, lines[at + 1].text, width);
-        if (at == 0 || !full[at - 1])
-            openings.insert(openingOf(lines[at].text));
-    }
-    return joinWhere(lines, store, " ", [&](std::size_t first, std::size_t next) {
-        const std::string_view text = lines[next].text;
-        return full[next - 1] && !opensALine(text) && !openings.contains(openingOf(text))
-            && openingOf(text) != openingOf(lines[first].text);
-    });
+    for (std::size_t at = 0; at + 1 < lines.size(); ++at)
+        full[at] = isFull(lines[at].text, lines[at + 1].text, width);
+    return joinAfter(full, " ", lines, store);
 }
 
 bool rejoinColumns(PastedLines& lines, std::size_t width, LineStore& store)
 {
-    return joinWhere(lines, store, "", [&](std::size_t first, std::size_t next) {
-        const std::string_view text = lines[next].text;
-        return lines[next - 1].text.size() == width && !text.empty()
-            && (openingOf(text) != openingOf(lines[first].text) || isOrnament(text));
-    });
+    constexpr std::size_t usualTerminal = 80;
+    std::vector<bool> full;
+    std::set<Opening> kinds;
+    for (const PastedLine& line : lines) {
+        full.push_back(line.text.size() == width);
+        if (full.back())
+            kinds.insert(openingOf(line.text));
+    }
+    // The rows of one table are equally long by themselves.
+    return (width == usualTerminal || kinds.size() > 1) && joinAfter(full, "", lines, store);
 }
 
 } // namespace lanemap

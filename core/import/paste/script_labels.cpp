@@ -129,7 +129,10 @@ bool peelLabels(PastedLines& lines, const std::vector<bool>& unread)
         const auto consider = [&](std::span<PastedLine* const> stretch) {
             stretch = repeatingPart(stretch, form);
             const auto left = std::ranges::count_if(stretch, [&](auto line) { return unread[positionOf(line)]; });
-            if (stretch.size() > 1 && 2 * left >= std::ssize(stretch))
+            // A lenient reader may have taken lines that still carry a level or a time.
+            const bool surelyLabelled = form == Bracket && stretch.size() > 2 && stretch.front()->text.starts_with('[')
+                && isListed(shapeOf(leadingField(stretch.front()->text, form)->name), "INFO DEBUG info 0:0:0 0:0:0.0");
+            if (stretch.size() > 1 && (surelyLabelled || 2 * left >= std::ssize(stretch)))
                 peelings.push_back({stretches.emplace_back(stretch.begin(), stretch.end()), form});
         };
         forEachStretch(lines, fits, consider);
