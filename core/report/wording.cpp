@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 
 namespace lanemap {
 namespace {
@@ -133,6 +134,10 @@ std::vector<std::string> provenanceOf(const Machine& machine)
     addVersion("cuda", "CUDA");
     addVersion("ofed", "OFED");
     addVersion("kernel", "kernel");
+    if (const auto read
+        = std::ranges::find_if(machine.nodes(), [](const Node& node) { return !node.source.file.empty(); });
+        machine.name.empty() && read != machine.nodes().end())
+        parts.push_back("read from " + std::filesystem::path(read->source.file).filename().string());
     std::erase(parts, "");
     return parts;
 }

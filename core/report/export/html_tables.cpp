@@ -133,7 +133,7 @@ std::string devicesMarkup(const Snapshot& snapshot)
             const auto flagged = flagOn(alarms.nodes, node->id);
             if (!hasStanding(*node) && !flagged && text(fact::serial).empty())
                 continue;
-            endpoints += hasStanding(*node) ? 1 : 0;
+            endpoints += hasStanding(*node) ? 1U : 0U;
             const Link* up = machine.uplink(node->id);
             std::vector<std::string> ports;
             std::vector<std::string> identifiers{text(fact::uuid)};
