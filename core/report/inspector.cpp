@@ -245,7 +245,7 @@ Inspection inspect(const Snapshot& snapshot, const Node& node)
 {
     RowList rows({}, {});
     if (hasStanding(node)) {
-        const Standing standing = standingOf(snapshot, node.id);
+        const Standing standing = deviceStandingOf(snapshot, node);
         rows.derive("Standing",
                     deviceStandingTitle(standing) + (isBlamed(standing) ? "" : ", as the least proven of its links"));
     }

@@ -2,6 +2,7 @@
 #include "report/standings.h"
 
 #include "report/results.h"
+#include "report/shown_route.h"
 
 #include <fmt/format.h>
 
@@ -64,6 +65,19 @@ Ink inkOf(Standing standing)
         return Ink::Fault;
     }
     return Ink::MutedText;
+}
+
+Standing deviceStandingOf(const Snapshot& snapshot, const Node& device)
+{
+    const Standing standing = standingOf(snapshot, device.id);
+    if (!wasTested(standing) || !unlistedFabricOf(snapshot.machine, device.id)
+        || gpusWithUnlistedFabric(snapshot.machine).empty())
+        return standing;
+    const bool crossed = std::ranges::any_of(snapshot.measurements, [&](const Measurement& result) {
+        return result.test == TestKind::PeerToPeer && result.from == device.id && shareOf(result) >= healthyShare
+            && !shownRoute(snapshot.machine, result).assumedAt.empty();
+    });
+    return crossed ? standing : Standing::Untested;
 }
 
 std::string deviceStandingTitle(Standing standing)

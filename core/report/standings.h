@@ -13,6 +13,8 @@ std::string explainStanding(Standing standing);
 std::vector<Standing> standingsByTrust();
 /// The colour of its sign and its name.
 Ink inkOf(Standing standing);
+/// As standingOf(), but a GPU is not tested while NVLinks that the source leaves out have carried nothing.
+Standing deviceStandingOf(const Snapshot& snapshot, const Node& device);
 /// As standingTitle(), but a device is not called faulty: the fault may lie in a link above it.
 std::string deviceStandingTitle(Standing standing);
 /// Only GPUs and HCAs have a standing of their own.

@@ -137,7 +137,7 @@ std::vector<std::string> provenanceOf(const Machine& machine)
     if (const auto read
         = std::ranges::find_if(machine.nodes(), [](const Node& node) { return !node.source.file.empty(); });
         machine.name.empty() && read != machine.nodes().end())
-        parts.push_back("read from " + std::filesystem::path(read->source.file).filename().string());
+        parts.push_back("read from " + lineText({.file = read->source.file}));
     std::erase(parts, "");
     return parts;
 }
@@ -220,9 +220,16 @@ std::string identifyNode(const Node& node)
 
 std::string eventText(const TimelineEntry& entry)
 {
-    return joinPresent({entry.title, entry.repeats > 1 ? fmt::format("{} times", entry.repeats) : "", entry.when,
-                        entry.earlierBoot ? "before the last boot" : ""},
+    return joinPresent({entry.title, entry.repeats > 1 ? fmt::format("{} times", entry.repeats) : "", entry.when},
                        ", ");
+}
+
+std::string lineText(const Source& source)
+{
+    const std::string file = std::filesystem::path(source.file).filename().string();
+    if (file.empty())
+        return source.reader;
+    return source.line > 0 ? fmt::format("{}:{}", file, source.line) : file;
 }
 
 std::string noticeLabel(NoticeKind kind)

@@ -37,6 +37,8 @@ std::string describeLink(const Machine& machine, const Link& link);
 std::string identifyNode(const Node& node);
 /// "Xid 79, a fall off the bus, 3 times, 12 Mar 04:10"
 std::string eventText(const TimelineEntry& entry);
+/// "dmesg.txt:14", without the file's folder; the reader where there is no file.
+std::string lineText(const Source& source);
 /// "Read", "Assumed"
 std::string noticeLabel(NoticeKind kind);
 /// Where the finding lies: "Suspected" or "Seen on", and its links.

@@ -137,6 +137,20 @@ private slots:
         QCOMPARE(test::flawsOfEveryView(snapshot), "");
     }
 
+    void aGpuIsNotProvenWhileItsAssumedLinksAreNot()
+    {
+        Snapshot snapshot = withoutNvLinks("hgx-h100");
+        const auto standingAfter = [&](const char* ends) {
+            Measurement& result = snapshot.add(resultOf(routeNamed(snapshot, ends)));
+            result.rate = expectedRate(snapshot.machine, result).value().typical;
+            diagnose(snapshot);
+            return layOutDiagram(snapshot).findBox(gpuId(0))->standing;
+        };
+        standingAfter("numa0,gpu0");
+        QCOMPARE(standingAfter("gpu0,numa0"), Standing::Untested);
+        QCOMPARE(standingAfter("gpu0,gpu1"), Standing::Proven);
+    }
+
     void aSourceThatLacksItsNvLinksSaysSo()
     {
         Snapshot snapshot = withoutNvLinks("dgx-1");

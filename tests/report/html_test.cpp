@@ -86,7 +86,7 @@ private slots:
                                        .source = {"kernel log", "dmesg.txt", code, {.uptime = Seconds(second)}}});
         diagnose(snapshot);
         open(snapshot);
-        QVERIFY(has("//tr[td='GPU6'][td='<b>NVRM</b>'][td='kernel log, dmesg.txt:79']"));
+        QVERIFY(has("//tr[td='GPU6'][td='<b>NVRM</b>'][td='dmesg.txt:79']"));
         std::vector<double> xs;
         for (const pugi::xpath_node& sign : m_page.select_nodes("//svg[@aria-label='Timeline of events']/g")) {
             const pugi::xml_node shape = sign.node().first_child();

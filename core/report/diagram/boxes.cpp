@@ -98,7 +98,7 @@ DiagramBox& Canvas::startBox(const std::vector<const Node*>& nodes, const Rect& 
         box.nodes.push_back(node->id);
         box.emphasis = std::max(box.emphasis, emphasisOf(node->id));
         if (m_labelled && hasStanding(*node)) {
-            const Standing own = standingOf(m_snapshot, node->id);
+            const Standing own = deviceStandingOf(m_snapshot, *node);
             box.standing = leastTrusted(box.standing.value_or(own), own);
         }
     }

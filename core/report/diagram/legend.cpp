@@ -18,10 +18,11 @@ constexpr double legendGap = 16;
 struct LegendEntry {
     std::string text;
     std::optional<WireLook> wire; ///< a stretch of it stands before the text
-    bool signedWire = false;      ///< and then its standing's sign
+    std::optional<Standing> sign; ///< and then this
+    Ink signInk = Ink::MutedText;
     bool event = false;
 
-    double lead() const { return (wire ? 27 : 0) + (signedWire || event ? 16 : 0); }
+    double lead() const { return (wire ? 27 : 0) + (sign || event ? 16 : 0); }
     double width() const { return lead() + textWidth(text, smallestText); }
 };
 
@@ -40,7 +41,9 @@ void addStandingEntries(std::vector<LegendEntry>& entries, const Diagram& diagra
             : standing == Standing::Limited              ? " by another link"
             : standing == Standing::ReadsWell            ? ", not proven"
                                                          : "";
-        entries.push_back({standingTitle(standing) + gloss, WireLook{standing, ink}, true});
+        entries.push_back({standingTitle(standing) + gloss,
+                           wire == diagram.wires.end() ? std::nullopt : std::optional(WireLook{standing, ink}),
+                           standing, isBlamed(standing) ? ink : inkOf(standing)});
     }
 }
 
@@ -102,9 +105,8 @@ void drawEntry(Drawing& drawing, const LegendEntry& entry, Point at)
     if (entry.wire)
         drawWire(drawing, {at, {at.x + 22, at.y}}, *entry.wire);
     const Point sign{at.x + entry.lead() - 10, at.y};
-    if (entry.signedWire)
-        drawStandingSign(drawing, entry.wire->standing, sign, 10,
-                         entry.wire->ink == Ink::Wire ? inkOf(entry.wire->standing) : entry.wire->ink, Ink::Background);
+    if (entry.sign)
+        drawStandingSign(drawing, *entry.sign, sign, 10, entry.signInk, Ink::Background);
     if (entry.event)
         drawEventSign(drawing, sign, Ink::MutedText);
     drawing.emplace_back(

@@ -118,7 +118,7 @@ private:
             markup += stepMarkup(step);
         std::vector<std::string> remarks{"Rule: " + finding.rule};
         for (const Source& source : finding.sources)
-            remarks.push_back(toString(source));
+            remarks.push_back(lineText(source));
         return markup + element("p", joinPresent(remarks, " · "), "muted") + "</article>\n";
     }
 
@@ -174,6 +174,7 @@ std::pair<std::string, std::string> clusterMarkup(const Snapshot& snapshot)
     constexpr std::size_t mostInFull = 16;
     std::vector<HtmlRow> rows;
     std::string parts;
+    const std::string firstSection = snapshot.machine.nodes().empty() ? "section.machine" : "section.diagram";
     for (const Snapshot* member : worstFirst(snapshot)) {
         const std::string id = fmt::format("machine.{}", rows.size() + 1);
         const bool inFull = rows.size() < mostInFull;
@@ -186,7 +187,7 @@ std::pair<std::string, std::string> clusterMarkup(const Snapshot& snapshot)
             {{member->machine.name, upperCase(nameOf(member->verdict)), own ? alarm->summary : member->headline},
              alarm == member->findings.end() ? std::nullopt : std::optional(alarm->severity),
              hasPart                   ? id
-                 : member == &snapshot ? "section.machine"
+                 : member == &snapshot ? firstSection
                                        : ""});
         if (!hasPart)
             continue;
@@ -203,7 +204,7 @@ std::pair<std::string, std::string> clusterMarkup(const Snapshot& snapshot)
     if (rows.empty())
         return {};
     return {tableMarkup({"Machine", "Verdict", "Why"}, rows)
-                + element("p", fmt::format("The sections below are about {}, but for the last.", snapshot.machine.name),
+                + element("p", fmt::format("Down to \"Other machines\", this page is about {}.", snapshot.machine.name),
                           "muted"),
             parts};
 }

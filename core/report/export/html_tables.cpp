@@ -143,7 +143,7 @@ std::string devicesMarkup(const Snapshot& snapshot)
             }
             const NodeId numa = nearestNuma(machine, node->id);
             rows.push_back(
-                {{displayName(*node), hasStanding(*node) ? deviceStandingTitle(standingOf(snapshot, node->id)) : "",
+                {{displayName(*node), hasStanding(*node) ? deviceStandingTitle(deviceStandingOf(snapshot, *node)) : "",
                   node->model, node->pci ? toString(*node->pci) : "",
                   up ? joinPresent({toString(up->mode), shortfallText(*up)}, " ") : "",
                   numa.empty() ? "" : displayNames(machine, {numa}), joinPresent(ports, ", "), text(fact::slot),

@@ -93,11 +93,9 @@ std::string timelineMarkup(const Snapshot& snapshot)
     std::vector<HtmlRow> rows;
     for (const TimelineEntry& entry : entries)
         rows.push_back({{entry.when, entry.device,
-                         joinPresent({entry.title, entry.earlierBoot ? "before the last boot" : "",
-                                      entry.consequence ? "follows from an earlier event" : ""},
-                                     "; "),
+                         joinPresent({entry.title, entry.consequence ? "follows from an earlier event" : ""}, "; "),
                          std::string(nameOf(entry.severity)), entry.repeats > 1 ? std::to_string(entry.repeats) : "",
-                         entry.text, toString(entry.source)},
+                         entry.text, lineText(entry.source)},
                         entry.severity == Severity::Note ? std::nullopt : std::optional(entry.severity)});
     return (entries.size() > 1 ? "<figure>" + drawTimeline(entries) + "</figure>\n" : "")
         + tableMarkup({"When", "Device", "Event", "Gravity", "Times", "Message", "Source"}, rows);
