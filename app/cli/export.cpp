@@ -35,6 +35,7 @@ public:
         if (m_file.empty())
             throw Error("say where to write, as in -o machine.svg");
         requireWritable(m_file);
+        refuseToReplace(m_machine.sources(), m_file, extensionOf(m_file) == "json");
         Snapshot snapshot = m_machine.openWithResults(m_machine.sources())->snapshot();
         if (m_anonymize)
             anonymize(snapshot);

@@ -61,7 +61,6 @@ private slots:
     void aClusterGivesEachMachinesVerdict()
     {
         std::vector<Snapshot> machines{test::checkedExample("dgx-a100"), m_halved, m_halved};
-        machines[0].machine.origin = MachineOrigin::Imported;
         machines[0].machine.name = "node1";
         machines[1].machine.name = "node2";
         machines[2].machine.name = "node3";
@@ -73,6 +72,8 @@ private slots:
         QVERIFY(has(rows + "[2][td/a='node3'][td='FAULT']"));
         QVERIFY(has(rows + "[3][td/a='node1'][td='OK']"));
         QVERIFY(has("//a[@href='#machine.2.finding.1']/g[@id='machine.2.gpu2']"));
+        // A machine that tests can run on keeps the top, however well it is.
+        QVERIFY(has("//h1[starts-with(., 'node1')]"));
     }
 
     void eventsHaveATimeline()

@@ -155,6 +155,12 @@ std::string sourcesMarkup(const Snapshot& snapshot)
     return bulletList(notices) + tableMarkup({"Text", "Lines read", "Saying nothing", "Unread"}, rows);
 }
 
+/// The snapshot's own verdict covers its whole cluster.
+Verdict verdictAlone(const Snapshot& member)
+{
+    return member.cluster ? member.cluster->ownVerdict : member.verdict;
+}
+
 /// Every machine of a cluster, the worst first; none for a machine alone.
 std::vector<const Snapshot*> worstFirst(const Snapshot& snapshot)
 {
@@ -162,7 +168,8 @@ std::vector<const Snapshot*> worstFirst(const Snapshot& snapshot)
     if (members.size() < 2)
         return {};
     std::ranges::stable_sort(members, [](const Snapshot* first, const Snapshot* second) {
-        return first->verdict != second->verdict && worseOf(first->verdict, second->verdict) == first->verdict;
+        const Verdict verdict = verdictAlone(*first);
+        return verdict != verdictAlone(*second) && worseOf(verdict, verdictAlone(*second)) == verdict;
     });
     return members;
 }
@@ -181,14 +188,12 @@ std::pair<std::string, std::string> clusterMarkup(const Snapshot& snapshot)
         const bool hasPart = member != &snapshot && (inFull || member->verdict != Verdict::Ok);
         const auto alarm
             = std::ranges::find_if(member->findings, [](const Finding& finding) { return isAlarm(finding); });
-        // The headline at the top speaks of the whole cluster.
-        const bool own = member == &snapshot && alarm != member->findings.end();
-        rows.push_back(
-            {{member->machine.name, upperCase(nameOf(member->verdict)), own ? alarm->summary : member->headline},
-             alarm == member->findings.end() ? std::nullopt : std::optional(alarm->severity),
-             hasPart                   ? id
-                 : member == &snapshot ? firstSection
-                                       : ""});
+        rows.push_back({{member->machine.name, upperCase(nameOf(verdictAlone(*member))),
+                         member->cluster ? member->cluster->ownHeadline : member->headline},
+                        alarm == member->findings.end() ? std::nullopt : std::optional(alarm->severity),
+                        hasPart                   ? id
+                            : member == &snapshot ? firstSection
+                                                  : ""});
         if (!hasPart)
             continue;
         LinkedFindings linked(*member, id + ".");
