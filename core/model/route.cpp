@@ -110,6 +110,24 @@ Route intoSwitches(const Machine& machine, const NodeId& gpu)
     return route;
 }
 
+/// Whether two GPUs' ways into the NVSwitches meet, directly or over the trunks between switches.
+bool shareFabric(const Machine& machine, const Route& first, const Route& second)
+{
+    for (const Hop& one : first.hops) {
+        if (std::ranges::any_of(second.hops, [&](const Hop& other) { return one.to() == other.to(); }))
+            return true;
+    }
+    // The boards with six switches are built to be paired, as in the DGX-2, by trunks that no tool lists.
+    constexpr std::size_t switchesOfPairedBoard = 6;
+    if (first.hops.size() == switchesOfPairedBoard && second.hops.size() == switchesOfPairedBoard)
+        return true;
+    // A board's switches are planes, so any one of them tells.
+    return !first.hops.empty() && std::ranges::any_of(second.hops, [&](const Hop& other) {
+        return shortestOver(machine, LinkKind::NvLink, NodeKind::NvSwitch, first.hops.front().to(), other.to())
+            .complete;
+    });
+}
+
 int bondedLinks(const Route& route)
 {
     int total = 0;
@@ -240,7 +258,7 @@ Route routeBetween(const Machine& machine, const NodeId& from, const NodeId& to)
         return {.hops = {leaving(direct, from)}};
     Route sending = intoSwitches(machine, from);
     const Route receiving = intoSwitches(machine, to);
-    if (!sending.hops.empty() && !receiving.hops.empty()) {
+    if (shareFabric(machine, sending, receiving)) {
         sending.append(reversed(receiving));
         return sending;
     }
@@ -306,7 +324,7 @@ PathDistance pathDistance(const Machine& machine, const NodeId& first, const Nod
             return {direct->kind == LinkKind::Xgmi ? PathClass::Xgmi : PathClass::NvLink, direct->count.value_or(0)};
         const Route sending = intoSwitches(machine, first);
         const Route receiving = intoSwitches(machine, second);
-        if (!sending.hops.empty() && !receiving.hops.empty())
+        if (shareFabric(machine, sending, receiving))
             return {PathClass::NvLink, std::min(bondedLinks(sending), bondedLinks(receiving))};
         if (shortestOver(machine, LinkKind::Xgmi, NodeKind::Gpu, first, second).complete)
             return {PathClass::Xgmi};

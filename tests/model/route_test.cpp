@@ -77,7 +77,23 @@ private Q_SLOTS:
             machine.ensureLink(LinkKind::NvLink, gpuId(5), NodeId(plane)).count = 5;
         }
         QCOMPARE(toString(pathDistance(machine, gpuId(0), gpuId(5))), "NV10");
+        const Route route = routeBetween(machine, gpuId(0), gpuId(5));
+        QCOMPARE(route.stages().size(), 2U);
+        QCOMPARE(route.stages().back().size(), 2U);
         QCOMPARE(pcieClass(machine, gpuId(0), gpuId(5)), PathClass::Sys);
+    }
+
+    void gpusOnSeparateBoardsAreJoinedOnlyByATrunk()
+    {
+        Machine machine = ladder();
+        for (const auto& [gpu, board] : {std::pair(0, "nvswitch0"), std::pair(5, "nvswitch1")}) {
+            machine.ensureNode(NodeId(board), NodeKind::NvSwitch);
+            machine.ensureLink(LinkKind::NvLink, gpuId(gpu), NodeId(board)).count = 6;
+        }
+        QCOMPARE(toString(pathDistance(machine, gpuId(0), gpuId(5))), "SYS");
+        QVERIFY(!routeBetween(machine, gpuId(0), gpuId(5)).crosses(LinkKind::NvLink));
+        machine.ensureLink(LinkKind::NvLink, NodeId("nvswitch0"), NodeId("nvswitch1"));
+        QCOMPARE(toString(pathDistance(machine, gpuId(0), gpuId(5))), "NV6");
     }
 
     void placeholderProvesNoDistance()
