@@ -2,7 +2,7 @@
 #include "compare/fleet.h"
 
 #include "diagnose/diagnose.h"
-#include "import/import.h"
+#include "import/containers/bundle.h"
 #include "model/cluster.h"
 #include "model/error.h"
 #include "model/files.h"
@@ -43,7 +43,7 @@ std::vector<NodeSummary> summariseFile(const fs::path& file, bool named, const s
         // Nobody may ever write to a pipe that merely lies in a folder.
         if (std::error_code unknown; !named && fs::is_other(file, unknown))
             throw Error(printable(file.string()) + " is a pipe, socket or device");
-        Snapshot snapshot = importText(readFile(file), file.string(), stop);
+        Snapshot snapshot = importBytes(readFile(file), file.string(), stop);
         std::vector<NodeSummary> nodes;
         Policy policy = snapshot.policy;
         for (Snapshot& machine : machinesOf(std::move(snapshot))) {

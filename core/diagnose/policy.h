@@ -126,6 +126,7 @@ enum class Rule {
     PortSignal,
     PowerCapped,
 };
+// NOLINTNEXTLINE(readability-function-size): a table
 constexpr const char* spellingOf(Rule value)
 {
     switch (value) {

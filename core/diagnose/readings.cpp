@@ -33,6 +33,9 @@ bool fillsItsRoute(const Measurement& measurement, const std::optional<Expectati
 std::optional<Expectation> expectationOf(const Machine& machine, const RateModel& rates, const Reading& reading)
 {
     const Measurement& test = *reading.measurement;
+    // A CPU that writes or reads through a GPU's BAR is held back by itself, and not by the link.
+    if (isHostCopy(test.test) && test.engine == CopyEngine::Cpu)
+        return std::nullopt;
     if (isCollective(test.test))
         return expectCollective(machine, rates, test);
     return test.load == Load::Alone ? rates.expectAlone(test, reading.route) : rates.expect(test);

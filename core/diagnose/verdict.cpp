@@ -49,9 +49,11 @@ void demandProof(Snapshot& snapshot, Inquiry& inquiry)
     std::vector<NodeId> devices;
     for (const LinkId& id : testableLinks(inquiry.machine)) {
         const Standing standing = standingOf(snapshot, id);
-        if (wasTested(standing) || isBlamed(standing))
-            continue;
         const Link& link = inquiry.machine.link(id);
+        const bool ofDevice = isGpuInterconnect(link.kind)
+            || (link.kind == LinkKind::Pcie && inquiry.machine.node(link.b).kind != NodeKind::HostBridge);
+        if (!ofDevice || wasTested(standing) || isBlamed(standing))
+            continue;
         unproven.push_back(asSentence(fmt::format("{}: {}", linkInWords(inquiry, link), standingTitle(standing))));
         devices.push_back(isGpuInterconnect(link.kind) && inquiry.machine.node(link.a).kind == NodeKind::Gpu ? link.a
                                                                                                              : link.b);

@@ -2,6 +2,7 @@
 #include "workflow/workbench.h"
 
 #include "diagnose/diagnose.h"
+#include "import/containers/bundle.h"
 #include "import/import.h"
 #include "measure/rdma/two_nodes.h"
 #include "model/fact_keys.h"
@@ -75,7 +76,7 @@ std::vector<Snapshot> readFiles(const std::vector<std::string>& files, std::vect
     std::vector<Snapshot> recorded;
     for (const std::string& file : files) {
         try {
-            recorded.push_back(readRecordedSource(file));
+            recorded.push_back(readRecordedSource(file, stop));
         } catch (const Error& error) {
             throwIfStopped(stop);
             if (std::error_code unknown; file != "-" && !std::filesystem::exists(file, unknown))
@@ -268,7 +269,7 @@ Workbench::Workbench(const std::vector<std::string>& sources, OpenOptions option
 Workbench::Workbench(const PastedText& paste, OpenOptions options) : m_state(std::make_unique<State>())
 {
     m_state->options = std::move(options);
-    m_state->snapshot = importText(paste.bytes, paste.name);
+    m_state->snapshot = importBytes(paste.bytes, paste.name);
     m_state->settle();
 }
 
@@ -295,7 +296,7 @@ void Workbench::add(const std::string& source)
 
 void Workbench::add(const PastedText& paste)
 {
-    m_state->merge(importText(paste.bytes, paste.name));
+    m_state->merge(importBytes(paste.bytes, paste.name));
 }
 
 void Workbench::setPolicy(Policy policy)

@@ -11,7 +11,7 @@ bool isSingleTransfer(const Reading& reading)
     const Measurement& test = *reading.measurement;
     const bool peer = test.test == TestKind::PeerToPeer && test.from != test.to;
     return (isHostCopy(test.test) || peer || isRdma(test.test)) && test.origin != MeasurementOrigin::Predicted
-        && test.pinned != false && reading.large && reading.rate > Rate();
+        && test.engine != CopyEngine::Cpu && test.pinned != false && reading.large && reading.rate > Rate();
 }
 
 /// The readings to judge: of a sweep its best point, and duplex ones only where the cell has no other.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // What the state of each PCIe link shows, whether or not it was measured.
 #include "diagnose/rules/rules.h"
+#include "model/tool_facts.h"
 
 namespace lanemap::rules {
 namespace {
@@ -59,7 +60,7 @@ public:
                 Rule::UnevenTwins, Severity::Warning,
                 fmt::format("x{}, the most that the slot offers, where a GPU of the same model has more lanes",
                             *m_mode.width)};
-        if (m_link.facts.holds(FactKey<bool>{"width_downgraded"}) && !m_most.width)
+        if (m_link.facts.holds(fact::widthDowngraded) && !m_most.width)
             return LinkRemark{
                 Rule::NarrowLink, Severity::Warning,
                 fmt::format("x{}, which lspci marks as narrower than the card: the slot has no more lanes, "
@@ -205,7 +206,7 @@ void explainIdleLinks(Inquiry& inquiry, const std::vector<const Link*>& links)
     const auto unmeasured = [&](const Link* link) { return inquiry.fastestOver(*link) == Rate(); };
     if (std::ranges::any_of(links, unmeasured)) {
         inquiry.leaveUnchecked("whether the idle links speed up under load", "$ lanemap check");
-        inquiry.caveats.emplace_back("an idle link shows its speed only under load");
+        appendOnce(inquiry.caveats, std::string("an idle link shows its speed only under load"));
         inquiry.clue = "A low PCIe generation is normal while a GPU is idle; only a reading under load can tell.";
     } else {
         inquiry.reassurance = "the links read slow only while idle, and carry their normal rate under load.";
