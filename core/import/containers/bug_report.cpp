@@ -2,56 +2,13 @@
 #include "import/containers/bug_report.h"
 
 #include "import/import.h"
+#include "import/logs/report_sections.h"
 #include "model/stop.h"
 
 #include <fmt/format.h>
 
 namespace lanemap {
 namespace {
-
-constexpr std::string_view reportStart = "Start of NVIDIA bug report log file.";
-constexpr std::string_view reportEnd = "End of NVIDIA bug report log file.";
-
-enum class SectionUse {
-    Skip,
-    Head,    ///< the date and the host
-    Output,  ///< of tools that have readers
-    Log,     ///< of the kernel or Fabric Manager
-    Outside, ///< whatever stands before or after the report
-};
-
-bool isSectionRule(std::string_view line)
-{
-    constexpr std::size_t length = 44;
-    return line.size() == length && line.find_first_not_of('_') == std::string_view::npos;
-}
-
-/// For a line such as "/usr/bin/nvidia-smi --query"; nothing for one that is no command.
-std::optional<SectionUse> useOfCommand(std::string_view line)
-{
-    const std::string_view path = line.substr(0, line.find(' '));
-    if (!path.starts_with('/') || !contains(path, "bin/") || path.ends_with(':'))
-        return std::nullopt;
-    const std::string_view program = path.substr(path.rfind('/') + 1);
-    if (program == "systemctl" && line.ends_with("status nvidia-fabricmanager.service"))
-        return SectionUse::Log;
-    // A tree without -v names no device. The last two tell of enclosures and of confidential computing.
-    if (line.ends_with("lspci -t") || line.ends_with(" --unit") || contains(line, " conf-compute"))
-        return SectionUse::Skip;
-    const bool read = program == "lspci" || program == "nvidia-smi" || program == "ibstat" || program == "ibv_devinfo"
-        || program == "numactl";
-    return read ? SectionUse::Output : SectionUse::Skip;
-}
-
-SectionUse useOfSection(std::string_view heading)
-{
-    if (heading.starts_with("Scanning kernel log files") || heading == "dmesg:"
-        || (heading.starts_with("*** ") && heading.ends_with("/fabricmanager.log")))
-        return SectionUse::Log;
-    if (heading.starts_with("*** /proc/driver/nvidia/") && heading.ends_with("/information"))
-        return SectionUse::Output;
-    return useOfCommand(heading).value_or(SectionUse::Skip);
-}
 
 class BugReportSplitter {
 public:
@@ -60,26 +17,24 @@ public:
     void take(std::string_view line, int number)
     {
         const std::string_view text = trim(line);
-        const bool afterBlank = std::exchange(m_afterBlank, text.empty());
-        if (text.starts_with(reportStart)) {
+        const auto [use, mark] = m_sections.take(text);
+        switch (mark) {
+        case ReportSections::Mark::Start:
             closeReport();
-            m_use = SectionUse::Head;
             m_log.emplace(m_name, false);
-            m_headingDue = false;
-        } else if (text.starts_with(reportEnd)) {
+            enter(use, text, number);
+            break;
+        case ReportSections::Mark::Heading:
+            enter(use, text, number);
+            break;
+        case ReportSections::Mark::End:
             m_heading.clear();
             closeReport();
-            m_use = SectionUse::Outside;
-        } else if (isSectionRule(text)) {
-            m_headingDue = m_log.has_value();
-        } else if (m_headingDue && !text.empty()) {
-            m_headingDue = false;
-            enter(useOfSection(text), text, number);
-        } else if (const auto use
-                   = afterBlank && m_log && m_use != SectionUse::Log ? useOfCommand(text) : std::nullopt) {
-            enter(*use, text, number);
-        } else {
-            takeContent(line, text, number);
+            break;
+        case ReportSections::Mark::None:
+            if (!text.empty())
+                takeContent(use, line, number);
+            break;
         }
     }
 
@@ -93,7 +48,6 @@ private:
     void enter(SectionUse use, std::string_view heading, int number)
     {
         constexpr std::size_t longestHeading = 80;
-        m_use = use;
         m_heading = heading.substr(0, longestHeading);
         m_headingLine = number;
         if (use == SectionUse::Log)
@@ -104,15 +58,11 @@ private:
             ++m_silent;
     }
 
-    void takeContent(std::string_view line, std::string_view text, int number)
+    void takeContent(SectionUse use, std::string_view line, int number)
     {
-        if (m_use == SectionUse::Output && (text.starts_with("Running InfiniBand") || text.starts_with("Skipping ")))
-            m_use = SectionUse::Skip;
-        if (text.empty())
-            return;
-        switch (text.starts_with("*** ls: ") ? SectionUse::Skip : m_use) {
+        switch (use) {
         case SectionUse::Head:
-            if (const auto words = splitWords(text); words.size() > 3 && words[0] == "uname:") {
+            if (const auto words = splitWords(line); words.size() > 3 && words[0] == "uname:") {
                 m_host = printable(words[2]);
                 m_kernel = printable(words[3]);
             }
@@ -178,7 +128,7 @@ private:
         for (; m_named < m_gathered.parts.size(); ++m_named)
             m_gathered.parts[m_named].machine.name = m_host;
         m_host.clear();
-        if (!m_heading.empty() || m_use == SectionUse::Head) {
+        if (!m_heading.empty()) {
             last.notices.push_back({NoticeKind::Unread,
                                     fmt::format("the bug report is cut off, or hung, in its section \"{}\"",
                                                 printable(std::exchange(m_heading, {}))),
@@ -192,9 +142,7 @@ private:
     Gathered m_gathered;
     std::size_t m_named = 0; ///< how many parts have their host
 
-    SectionUse m_use = SectionUse::Outside;
-    bool m_headingDue = false;
-    bool m_afterBlank = false;
+    ReportSections m_sections;
     std::string m_heading;
     int m_headingLine = 0;
     std::string m_host;
@@ -211,8 +159,8 @@ private:
 
 bool isBugReport(std::string_view head)
 {
-    const std::size_t start = head.find(reportStart);
-    // Behind a mail's or a log's prefix, the sections cannot be told apart here.
+    const std::size_t start = head.find(bugReportStart);
+    // Behind a mail's or a log's prefix, it is read as a paste is.
     return start != std::string_view::npos
         && trim(head.substr(0, start).substr(head.substr(0, start).rfind('\n') + 1)).empty();
 }

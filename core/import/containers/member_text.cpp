@@ -5,6 +5,7 @@
 #include "import/containers/bug_report.h"
 #include "import/encoding.h"
 #include "import/import.h"
+#include "import/logs/report_sections.h"
 
 #include <fmt/format.h>
 
@@ -109,7 +110,7 @@ Gathered readMemberText(ByteStream& stream, const std::string& name, const Membe
         return streamLog(whole, name, place, isSystemLog);
     }
     // UTF-16, or lines that end in a carriage return alone.
-    const bool needsDecoding = wide || (contains(text, "Start of NVIDIA") && !contains(text, "\n"));
+    const bool needsDecoding = wide || (contains(text, bugReportStart) && !contains(text, "\n"));
     if (const std::string decoded = needsDecoding ? visibleText(decodeText(text)) : "";
         isBugReport(decoded.substr(0, ByteStream::headSize))) {
         MemoryStream narrow(decoded);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "import/fields.h"
 #include "import/logs/driver_files.h"
 #include "import/logs/log_stream.h"
+#include "import/logs/report_sections.h"
 #include "import/reader.h"
 
 namespace lanemap {
@@ -53,9 +55,17 @@ std::pair<std::string, std::size_t> unwrappedAt(const Document& document, std::s
 std::vector<ReaderOutput> readLogs(Document& document)
 {
     LogStream stream(document.name(), false);
+    ReportSections sections;
+    std::size_t messageColumn = 0;
     for (std::size_t line = 0; line < document.size(); ++line) {
         const std::string_view text = document[line];
-        if (document.isCommand(line)) {
+        const auto [use, mark] = sections.take(trim(text));
+        if (use == SectionUse::Skip || use == SectionUse::Head
+            || (mark == ReportSections::Mark::Heading && !document.isCommand(line))) {
+            if (mark == ReportSections::Mark::Heading)
+                stream.beginLog(LogSpan::Unknown);
+            document.takeOut(line, line + 1);
+        } else if (document.isCommand(line)) {
             stream.beginLog(spanOfCommand(text));
         } else if (const auto span = spanOfHeading(text)) {
             stream.beginLog(*span);
@@ -67,7 +77,15 @@ std::vector<ReaderOutput> readLogs(Document& document)
                 = kernel ? unwrappedAt(document, line, stamped.message) : std::pair<std::string, std::size_t>();
             if (joined > 0)
                 stamped.message = whole;
-            if (stream.take(stamped, document.sourceAt(line).line, document.endsWithin(line)) == LogLineKind::Taken) {
+            const LogLineKind kind = stream.take(stamped, document.sourceAt(line).line, document.endsWithin(line));
+            // The further lines of one message are indented as far as its stamp reaches.
+            const bool continued
+                = indentationOf(text) == messageColumn && messageColumn >= std::string_view("[    0.000000] ").size();
+            if (stamped.kernelStamp && joined == 0)
+                messageColumn = text.size() - stamped.message.size();
+            else if (!continued)
+                messageColumn = 0;
+            if (kind == LogLineKind::Taken || use == SectionUse::Log || continued) {
                 document.takeOut(line, line + 1 + joined);
                 line += joined;
             }

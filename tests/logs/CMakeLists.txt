@@ -1,0 +1,1 @@
+lanemap_add_tests(logs lanemap_core PkgConfig::archive)
