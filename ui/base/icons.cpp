@@ -11,28 +11,79 @@
 namespace lanemap::ui {
 namespace {
 
-/// SVG path data on a grid of 24, in the order of Glyph.
-constexpr std::array glyphPaths{
-    "M3 11.5L12 4l9 7.5M5.5 9.5V20H10v-6h4v6h4.5V9.5",
-    "M4 4h16v7H4zM4 13h16v7H4zM7 7.5h1M7 16.5h1M12 7.5h5M12 16.5h5",
-    "M3 19V5h6l2 2.5h8V11M3 19l3.5-8H22l-3.5 8z",
-    "M9 5H5v16h14V5h-4M9 3h6v4H9zM9 12h6M9 16h4",
-    "M3 5h18v14H3zM7 9.5l3 2.5-3 2.5M12.5 15H17",
-    "M4 4h13l3 3v13H4zM8 4v5h7V4M8 20v-7h8v7",
-    "M12 15V3M8 7l4-4 4 4M4 13v7h16v-7",
-    "M7 4.5l12 7.5-12 7.5z",
-    "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
-    "M4 8h15M15 4l4 4-4 4M20 16H5M9 12l-4 4 4 4",
-    "M4 4h16v16H4zM4 9.3h16M4 14.7h16M10 4v16",
-    "M4 10.5a6.5 6.5 0 1 0 13 0a6.5 6.5 0 1 0-13 0M15.5 15.5L20 20",
-    "M9 9h11v11H9zM5 15H4V4h11v1",
-    "M6 6l12 12M18 6L6 18",
-    "M3 12a9 9 0 1 0 18 0a9 9 0 1 0-18 0M8 12.5l3 3 5-6.5",
-    "M3 12a9 9 0 1 0 18 0a9 9 0 1 0-18 0M12 11v5.5M12 7.6v.2",
-    "M12 3.5L22 20H2zM12 9.5V14M12 16.9v.2",
-    "M8.3 3h7.4L21 8.3v7.4L15.7 21H8.3L3 15.7V8.3zM9 9l6 6M15 9l-6 6",
-    "M3 12a9 9 0 1 0 18 0a9 9 0 1 0-18 0M9.4 9.6a2.6 2.6 0 1 1 3.9 2.2c-.9.5-1.3 1-1.3 2M12 16.9v.2",
-};
+/// SVG path data on a grid of 24.
+const char* pathOf(Glyph glyph)
+{
+    switch (glyph) {
+    case Glyph::Home:
+        return "M3 11.5L12 4l9 7.5M5.5 9.5V20H10v-6h4v6h4.5V9.5";
+    case Glyph::Server:
+        return "M4 4h16v7H4zM4 13h16v7H4zM7 7.5h1M7 16.5h1M12 7.5h5M12 16.5h5";
+    case Glyph::Open:
+        return "M3 19V5h6l2 2.5h8V11M3 19l3.5-8H22l-3.5 8z";
+    case Glyph::Paste:
+        return "M9 5H5v16h14V5h-4M9 3h6v4H9zM9 12h6M9 16h4";
+    case Glyph::Remote:
+        return "M3 5h18v14H3zM7 9.5l3 2.5-3 2.5M12.5 15H17";
+    case Glyph::Save:
+        return "M4 4h13l3 3v13H4zM8 4v5h7V4M8 20v-7h8v7";
+    case Glyph::Export:
+        return "M12 15V3M8 7l4-4 4 4M4 13v7h16v-7";
+    case Glyph::Run:
+        return "M7 4.5l12 7.5-12 7.5z";
+    case Glyph::Fit:
+        return "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5";
+    case Glyph::Compare:
+        return "M4 8h15M15 4l4 4-4 4M20 16H5M9 12l-4 4 4 4";
+    case Glyph::Fleet:
+        return "M4 4h16v16H4zM4 9.3h16M4 14.7h16M10 4v16";
+    case Glyph::Search:
+        return "M4 10.5a6.5 6.5 0 1 0 13 0a6.5 6.5 0 1 0-13 0M15.5 15.5L20 20";
+    case Glyph::Copy:
+        return "M9 9h11v11H9zM5 15H4V4h11v1";
+    case Glyph::Close:
+        return "M6 6l12 12M18 6L6 18";
+    case Glyph::Ok:
+        return "M3 12a9 9 0 1 0 18 0a9 9 0 1 0-18 0M8 12.5l3 3 5-6.5";
+    case Glyph::Note:
+        return "M3 12a9 9 0 1 0 18 0a9 9 0 1 0-18 0M12 11v5.5M12 7.6v.2";
+    case Glyph::Warning:
+        return "M12 3.5L22 20H2zM12 9.5V14M12 16.9v.2";
+    case Glyph::Fault:
+        return "M8.3 3h7.4L21 8.3v7.4L15.7 21H8.3L3 15.7V8.3zM9 9l6 6M15 9l-6 6";
+    case Glyph::Unknown:
+        break;
+    }
+    return "M3 12a9 9 0 1 0 18 0a9 9 0 1 0-18 0M9.4 9.6a2.6 2.6 0 1 1 3.9 2.2c-.9.5-1.3 1-1.3 2M12 16.9v.2";
+}
+
+Glyph glyphOf(Severity severity)
+{
+    switch (severity) {
+    case Severity::Note:
+        return Glyph::Note;
+    case Severity::Warning:
+        return Glyph::Warning;
+    case Severity::Fault:
+        break;
+    }
+    return Glyph::Fault;
+}
+
+Glyph glyphOf(Verdict verdict)
+{
+    switch (verdict) {
+    case Verdict::Ok:
+        return Glyph::Ok;
+    case Verdict::Warning:
+        return Glyph::Warning;
+    case Verdict::Fault:
+        return Glyph::Fault;
+    case Verdict::Unknown:
+        break;
+    }
+    return Glyph::Unknown;
+}
 
 QPixmap clearPixmap(QSize size)
 {
@@ -54,7 +105,7 @@ public:
     {
         const QString svg = QString("<svg viewBox='0 0 24 24'><path d='%1' fill='none' stroke='%2' stroke-width='1.8' "
                                     "stroke-opacity='%3' stroke-linecap='round' stroke-linejoin='round'/></svg>")
-                                .arg(glyphPaths.at(static_cast<std::size_t>(m_glyph)), colour(m_ink).name(),
+                                .arg(pathOf(m_glyph), colour(m_ink).name(),
                                      mode == QIcon::Disabled ? "0.35" : "1");
         const QString key = svg + QString("%1x%2").arg(size.width()).arg(size.height());
         QPixmap result;
@@ -86,14 +137,12 @@ QIcon icon(Glyph glyph, Ink ink)
 
 QIcon icon(Severity severity)
 {
-    constexpr std::array glyphs{Glyph::Note, Glyph::Warning, Glyph::Fault};
-    return icon(glyphs.at(static_cast<std::size_t>(severity)), inkOf(severity));
+    return icon(glyphOf(severity), inkOf(severity));
 }
 
 QIcon icon(Verdict verdict)
 {
-    constexpr std::array glyphs{Glyph::Ok, Glyph::Warning, Glyph::Fault, Glyph::Unknown};
-    return icon(glyphs.at(static_cast<std::size_t>(verdict)), inkOf(verdict));
+    return icon(glyphOf(verdict), inkOf(verdict));
 }
 
 QIcon applicationIcon()

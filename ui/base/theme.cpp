@@ -75,7 +75,12 @@ void chooseScheme(Scheme scheme)
 
 Scheme chosenScheme()
 {
-    return static_cast<Scheme>(std::clamp(QSettings().value("colours").toInt(), 0, static_cast<int>(Scheme::Dark)));
+    const int stored = QSettings().value("colours").toInt();
+    for (const Scheme scheme : {Scheme::Light, Scheme::Dark}) {
+        if (stored == static_cast<int>(scheme))
+            return scheme;
+    }
+    return Scheme::System;
 }
 
 Palette currentPalette()
@@ -100,14 +105,30 @@ QColor colour(Ink ink)
 
 Ink inkOf(Severity severity)
 {
-    constexpr std::array inks{Ink::MutedText, Ink::Warning, Ink::Fault};
-    return inks.at(static_cast<std::size_t>(severity));
+    switch (severity) {
+    case Severity::Note:
+        return Ink::MutedText;
+    case Severity::Warning:
+        return Ink::Warning;
+    case Severity::Fault:
+        break;
+    }
+    return Ink::Fault;
 }
 
 Ink inkOf(Verdict verdict)
 {
-    constexpr std::array inks{Ink::Ok, Ink::Warning, Ink::Fault, Ink::MutedText};
-    return inks.at(static_cast<std::size_t>(verdict));
+    switch (verdict) {
+    case Verdict::Ok:
+        return Ink::Ok;
+    case Verdict::Warning:
+        return Ink::Warning;
+    case Verdict::Fault:
+        return Ink::Fault;
+    case Verdict::Unknown:
+        break;
+    }
+    return Ink::MutedText;
 }
 
 } // namespace lanemap::ui

@@ -10,7 +10,8 @@ class QWidget;
 
 namespace lanemap::ui {
 
-enum class Scheme { System, Light, Dark };
+/// The values are kept in the user's settings.
+enum class Scheme { System = 0, Light = 1, Dark = 2 };
 
 void applyScheme(Scheme scheme);
 /// Applies it, and remembers it in the user's settings.

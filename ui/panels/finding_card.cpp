@@ -81,8 +81,8 @@ QWidget* FindingCard::makeDetails() const
     for (const std::string& line : m_content.evidence)
         addText(sentence(line), Tone::Muted);
     for (const std::string& step : m_content.next) {
-        if (step.starts_with("$ "))
-            column->addLayout(commandRow(qs(step.substr(2))));
+        if (const auto command = commandOf(step))
+            column->addLayout(commandRow(qs(*command)));
         else
             addText("→ " + sentence(step), Tone::Normal);
     }

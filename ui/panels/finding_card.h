@@ -17,7 +17,7 @@ public:
         Severity severity = Severity::Note;
         std::string summary;
         std::vector<std::string> evidence;
-        std::vector<std::string> next; ///< a step that starts with "$ " is a command, and can be copied
+        std::vector<std::string> next; ///< a step that is a command can be copied
 
         bool operator==(const Content&) const = default;
     };

@@ -12,6 +12,24 @@
 #include <QToolButton>
 
 namespace lanemap::ui {
+namespace {
+
+const char* wordFor(Verdict verdict)
+{
+    switch (verdict) {
+    case Verdict::Ok:
+        return "OK";
+    case Verdict::Warning:
+        return "Warning";
+    case Verdict::Fault:
+        return "Fault";
+    case Verdict::Unknown:
+        break;
+    }
+    return "No verdict";
+}
+
+} // namespace
 
 Strip::Strip() : m_row(new QHBoxLayout(this))
 {
@@ -89,9 +107,8 @@ VerdictStrip::VerdictStrip()
 
 void VerdictStrip::showVerdict(Verdict verdict, const QString& headline, const QString& subject)
 {
-    constexpr std::array words{"OK", "Warning", "Fault", "No verdict"};
     setLook(icon(verdict), inkOf(verdict));
-    setWords(words.at(static_cast<std::size_t>(verdict)), headline, subject);
+    setWords(wordFor(verdict), headline, subject);
 }
 
 void VerdictStrip::showComparison(Verdict verdict, const QString& headline, const QString& subject)

@@ -39,9 +39,11 @@ std::string markOf(const Change& change)
     case ChangeKind::Link:
     case ChangeKind::Port:
         return change.before.empty() ? "new" : "was " + whatDiffered(change);
-    default:
-        return "changed";
+    case ChangeKind::DeviceChanged:
+    case ChangeKind::Version:
+        break;
     }
+    return "changed";
 }
 
 } // namespace

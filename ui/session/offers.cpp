@@ -12,15 +12,35 @@ constexpr std::array offeredRdmaTests{TestKind::RdmaWrite, TestKind::RdmaRead, T
 constexpr std::array offeredCollectives{TestKind::AllReduce, TestKind::AllGather, TestKind::ReduceScatter,
                                         TestKind::Broadcast, TestKind::AllToAll};
 
-/// A letter for each device: G for a GPU, M for host memory, H for an HCA, and ? for what no test can name.
-std::string shapeOf(const Machine& machine, const std::vector<NodeId>& devices)
+/// What a device can be in a test.
+enum class Stop { Gpu, Memory, Hca, Unusable };
+using Stops = std::vector<Stop>;
+
+Stop stopOf(NodeKind kind)
 {
-    std::string shape;
+    switch (kind) {
+    case NodeKind::Gpu:
+        return Stop::Gpu;
+    case NodeKind::Numa:
+    case NodeKind::Package:
+        return Stop::Memory;
+    case NodeKind::Hca:
+        return Stop::Hca;
+    case NodeKind::HostBridge:
+    case NodeKind::PcieSwitch:
+    case NodeKind::NvSwitch:
+    case NodeKind::Device:
+        break;
+    }
+    return Stop::Unusable;
+}
+
+Stops shapeOf(const Machine& machine, const std::vector<NodeId>& devices)
+{
+    Stops shape;
     for (const NodeId& id : devices) {
         const Node* node = machine.findNode(id);
-        const NodeKind kind = node ? node->kind : NodeKind::Device;
-        const bool memory = kind == NodeKind::Numa || kind == NodeKind::Package;
-        shape += kind == NodeKind::Gpu ? 'G' : kind == NodeKind::Hca ? 'H' : memory ? 'M' : '?';
+        shape.push_back(node ? stopOf(node->kind) : Stop::Unusable);
     }
     return shape;
 }
@@ -70,26 +90,30 @@ std::vector<Offer> rdmaOffers(const TestRequest& request)
 
 std::vector<Offer> routeOffers(const Machine& machine, const std::vector<NodeId>& stops)
 {
-    const std::string shape = shapeOf(machine, stops);
+    using enum Stop;
+    const Stops shape = shapeOf(machine, stops);
     const NodeId from = memoryOf(machine, stops.front());
     const NodeId to = memoryOf(machine, stops.back());
-    if (shape.find('H') != std::string::npos)
-        return rdmaOffers({.from = from, .to = to, .via = {stops[shape.find('H')], stops[shape.rfind('H')]}});
+    std::vector<NodeId> hcas;
+    std::ranges::copy_if(stops, std::back_inserter(hcas),
+                         [&](const NodeId& id) { return machine.node(id).kind == NodeKind::Hca; });
+    if (!hcas.empty())
+        return rdmaOffers({.from = from, .to = to, .via = {hcas.front(), hcas.back()}});
 
     const TestRequest forth{.from = from, .to = to};
     const TestRequest back{.from = to, .to = from};
-    if (shape == "G") {
+    if (shape == Stops{Gpu}) {
         return {simpleOffer(TestKind::HostToDevice, {.to = to}), simpleOffer(TestKind::DeviceToHost, {.from = from}),
                 simpleOffer(TestKind::Local, forth),
                 simpleOffer(TestKind::PeerToPeer, {.from = from}, ", to every peer")};
     }
-    if (shape == "M")
+    if (shape == Stops{Memory})
         return {simpleOffer(TestKind::Memory, {.from = from}), simpleOffer(TestKind::HostToDevice, {.from = from})};
-    if (shape == "MG")
+    if (shape == Stops{Memory, Gpu})
         return {simpleOffer(TestKind::HostToDevice, forth), simpleOffer(TestKind::DeviceToHost, back)};
-    if (shape == "GM")
+    if (shape == Stops{Gpu, Memory})
         return {simpleOffer(TestKind::DeviceToHost, forth), simpleOffer(TestKind::HostToDevice, back)};
-    if (shape == "MM")
+    if (shape == Stops{Memory, Memory})
         return {simpleOffer(TestKind::Memory, forth)};
     return {simpleOffer(TestKind::PeerToPeer, forth), simpleOffer(TestKind::Latency, forth)};
 }
@@ -160,21 +184,22 @@ TestRequest varied(TestRequest request, const Variants& chosen)
 
 bool isRoute(const Machine& machine, const std::vector<NodeId>& stops)
 {
-    std::string shape = shapeOf(machine, stops);
-    std::ranges::replace(shape, 'G', 'M');
-    if (shape == "MM")
+    using enum Stop;
+    Stops shape = shapeOf(machine, stops);
+    std::ranges::replace(shape, Gpu, Memory);
+    if (shape == Stops{Memory, Memory})
         return stops.front() != stops.back();
-    constexpr std::array shapes{"M", "H", "MH", "HM", "HH", "MHH", "MHHM"};
+    const std::vector<Stops> shapes{{Memory}, {Hca}, {Memory, Hca}, {Hca, Memory}, {Hca, Hca}, {Memory, Hca, Hca}, {Memory, Hca, Hca, Memory}};
     return std::ranges::find(shapes, shape) != shapes.end();
 }
 
 std::vector<Offer> offersFor(const Machine& machine, const std::vector<NodeId>& devices,
                              const std::vector<NodeId>& otherGroup)
 {
-    const std::string shape = shapeOf(machine, devices);
-    if (shape.empty() || shape.find('?') != std::string::npos)
+    const Stops shape = shapeOf(machine, devices);
+    if (shape.empty() || std::ranges::count(shape, Stop::Unusable) > 0)
         return {};
-    const bool onlyGpus = shape.find_first_not_of('G') == std::string::npos;
+    const bool onlyGpus = std::ranges::count(shape, Stop::Gpu) == std::ssize(shape);
     std::vector<Offer> offers = isRoute(machine, devices) ? routeOffers(machine, devices)
         : onlyGpus                                        ? gpuSetOffers(devices)
                                                           : std::vector{allPairsOffer(machine, devices)};
