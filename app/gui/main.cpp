@@ -74,7 +74,8 @@ int exportPicture(const QCommandLineParser& arguments, int& argc, char** argv)
     const QGuiApplication application(argc, argv);
     const Workbench workbench(sourcesIn(arguments), {});
     const Palette palette = arguments.isSet("dark") ? Palette::Dark : Palette::Light;
-    ui::savePicture(pictureSvg(workbench.snapshot(), arguments.value("plot").toStdString(), palette),
+    ui::savePicture(pictureSvg(workbench.snapshot(), arguments.value("plot").toStdString(), palette,
+                               arguments.value("route").toStdString()),
                     arguments.value("export").toStdString());
     return 0;
 }
@@ -96,6 +97,8 @@ int showWindow(const QCommandLineParser& arguments, int& argc, char** argv)
     const std::vector<std::string> sources = sourcesIn(arguments);
     if (arguments.isSet("fleet"))
         window.fleetPage().read(sources);
+    else if (sources == std::vector<std::string>{"-"}) // as a paste, since it cannot be read a second time
+        window.open({.paste = PastedText{"standard input", readFile("-")}});
     else if (!sources.empty() || arguments.isSet("check"))
         window.open({.sources = sources, .check = arguments.isSet("check")});
     return QApplication::exec();
@@ -124,7 +127,8 @@ int run(int& argc, char** argv)
                           {"ssh-config", "Instead of ~/.ssh/config", "FILE"},
                           {"remote-program", "Where lanemap is on the other host", "PATH"},
                           {"export", "Write an SVG, PNG or PDF picture, and show no window", "FILE"},
-                          {"plot", "Export this plot instead of the diagram", "NAME"}});
+                          {"plot", "Export this plot instead of the diagram", "NAME"},
+                          {"route", "Light this route in the exported diagram", "A,B"}});
     if (!arguments.parse(words))
         throw Error(arguments.errorText().toStdString());
     if (arguments.isSet("help") || arguments.isSet("version")) {

@@ -49,7 +49,7 @@ void printPeakMemory(const char* when)
 
 void finishWork(ui::MainWindow& window)
 {
-    while (window.session().worker().isBusy())
+    while (window.worker().isBusy())
         QApplication::processEvents(QEventLoop::WaitForMoreEvents);
     QApplication::processEvents();
 }

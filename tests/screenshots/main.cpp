@@ -3,8 +3,10 @@
 #include "model/snapshot_file.h"
 #include "simulate/examples.h"
 #include "ui/base/theme.h"
+#include "ui/diagram/diagram_view.h"
 #include "ui/fleet/fleet_page.h"
 #include "ui/window/explorer.h"
+#include "ui/window/exporter.h"
 #include "ui/window/main_window.h"
 
 #include <fmt/format.h>
@@ -14,10 +16,24 @@
 #include <QTemporaryDir>
 #include <QTimer>
 
-// Takes the pictures of the manual from the real window, off screen. Every machine in them is an example.
+// Takes the pictures of the manual from the real window, off screen. Every machine in them is an example, or made up.
 namespace {
 
 using namespace lanemap;
+
+constexpr const char* mail = "Training is slower on this box than on its twin. Can you see why?\n\n"
+                             "$ nvidia-smi topo -m\n"
+                             "\tGPU0\tGPU1\tGPU2\tGPU3\tCPU Affinity\tNUMA Affinity\n"
+                             "GPU0\t X \tPHB\tPHB\tPHB\t0-15\t0\n"
+                             "GPU1\tPHB\t X \tPHB\tPHB\t0-15\t0\n"
+                             "GPU2\tPHB\tPHB\t X \tPHB\t0-15\t0\n"
+                             "GPU3\tPHB\tPHB\tPHB\t X \t0-15\t0\n\n"
+                             "$ ./nvbandwidth -t host_to_device_memcpy_ce\n"
+                             "Running host_to_device_memcpy_ce.\n"
+                             "memcpy CE CPU(row) -> GPU(column) bandwidth (GB/s)\n"
+                             "           0         1         2         3\n"
+                             " 0     25.10     25.08      6.21     25.11\n\n"
+                             "SUM host_to_device_memcpy_ce 81.50\n";
 
 void settle(ui::MainWindow& window)
 {
@@ -25,7 +41,7 @@ void settle(ui::MainWindow& window)
         QEventLoop loop;
         QTimer::singleShot(400, &loop, &QEventLoop::quit);
         loop.exec();
-    } while (window.session().worker().isBusy());
+    } while (window.worker().isBusy());
 }
 
 void take(const std::filesystem::path& file, QSize size, ui::Scheme scheme,
@@ -37,7 +53,8 @@ void take(const std::filesystem::path& file, QSize size, ui::Scheme scheme,
     window.show();
     stage(window);
     settle(window);
-    if (!window.grab().toImage().convertToFormat(QImage::Format_RGB32).save(QString::fromStdString(file), "PNG", 0))
+    QWidget* front = QApplication::activeModalWidget() ? QApplication::activeModalWidget() : &window;
+    if (!front->grab().toImage().convertToFormat(QImage::Format_RGB32).save(QString::fromStdString(file), "PNG", 0))
         throw Error("cannot write " + file.string());
 }
 
@@ -65,7 +82,18 @@ void takeAll(const std::filesystem::path& images, const std::filesystem::path& s
          [](ui::MainWindow& window) { openExample(window, "half-bandwidth"); });
     take(images / "route.png", {1366, 740}, ui::Scheme::Dark, [](ui::MainWindow& window) {
         openExample(window, "mi250x");
+        window.explorer().diagramView().setOption(&DiagramOptions::fabricView, true);
         window.selection().selectDevices({gpuId(0), gpuId(6)});
+    });
+    take(images / "source.png", {1366, 740}, ui::Scheme::Light, [](ui::MainWindow& window) {
+        window.open({.paste = PastedText{"paste 1", mail}});
+        settle(window);
+        window.selection().selectFinding(window.session().snapshot().findings.at(0));
+    });
+    take(images / "export.png", {1366, 880}, ui::Scheme::Light, [](ui::MainWindow& window) {
+        openExample(window, "half-bandwidth");
+        window.selection().selectDevices({numaId(0), gpuId(2)});
+        window.exporter().exportDiagram();
     });
     take(images / "comparison.png", {1366, 740}, ui::Scheme::Light, [&](ui::MainWindow& window) {
         window.open({.sources = {saveChecked(scratch / "today.json", "switch1")}});

@@ -8,6 +8,7 @@
 #include "ui/base/theme.h"
 #include "ui/diagram/diagram_view.h"
 #include "ui/fleet/fleet_page.h"
+#include "ui/pastes.h"
 #include "ui/plots/grid_plot.h"
 #include "ui/user.h"
 #include "ui/window/explorer.h"
@@ -20,16 +21,8 @@ using test::User;
 class FilesTest : public QObject {
     Q_OBJECT
 
-    static constexpr const char* matrix = "Hi, one of these seems slow.\n\n"
-                                          "\tGPU0\tGPU1\tGPU2\tGPU3\tCPU Affinity\tNUMA Affinity\n"
-                                          "GPU0\t X \tPHB\tPHB\tPHB\t0-15\t0\n"
-                                          "GPU1\tPHB\t X \tPHB\tPHB\t0-15\t0\n"
-                                          "GPU2\tPHB\tPHB\t X \tPHB\t0-15\t0\n"
-                                          "GPU3\tPHB\tPHB\tPHB\t X \t0-15\t0\n";
-    static constexpr const char* rates = "Running host_to_device_memcpy_ce.\n"
-                                         "memcpy CE CPU(row) -> GPU(column) bandwidth (GB/s)\n"
-                                         "           0         1         2         3\n"
-                                         " 0     25.10     25.08      6.21     25.11\n";
+    static constexpr const char* matrix = test::pastedMatrix;
+    static constexpr const char* rates = test::pastedRates;
 
     /// A slow one has the link above GPU2 and GPU3 at x8.
     static Snapshot checked(const std::string& name, bool slow)
@@ -60,7 +53,7 @@ private slots:
 
         user.clickDevice("gpu0");
         user.clickDevice("gpu1");
-        QVERIFY(!user.widget("Run").isEnabled() && !user.widget("Check this machine").isEnabled());
+        QVERIFY(!user.widget("Run").isEnabled() && !user.widget("Run a check").isEnabled());
         VERIFY_CONTAINS(user.textOf("Selection"), "cannot be measured");
     }
 
@@ -81,7 +74,7 @@ private slots:
     void aSweepWithNoMachineFillsTheWindow()
     {
         User user;
-        user.paste("# OSU MPI Bandwidth Test v7.2\n# Size Bandwidth (MB/s)\n1 2.1\n2 4.2\n4 8.3\n8 16.5\n");
+        user.paste(test::pastedSweep);
         QVERIFY(!user.find("Diagram"));
         QVERIFY(user.widget("Size sweep").width() > user.window().width() / 2);
     }
@@ -122,6 +115,8 @@ private slots:
         user.drop(saved(user, "node.json", snapshot));
         const auto exported = [&](const QString& entry, const QString& name) {
             user.pickFromMenu({"File", "Export", entry});
+            if (user.find("Export preview"))
+                user.click("Save…");
             user.answerFileDialog(user.path(name));
             return readFile(user.path(name).toStdString());
         };
@@ -141,6 +136,7 @@ private slots:
         QVERIFY(copied->hasImage() && copied->data("image/svg+xml").contains("id=\"gpu2\""));
 
         user.press("Ctrl+Shift+E");
+        user.click("Save…");
         user.answerFileDialog(user.path("a.gif"));
         VERIFY_CONTAINS(user.textOf("Message"), ".svg, .png or .pdf");
     }
@@ -174,7 +170,7 @@ private slots:
         QVERIFY(halved >= 2);
         user.click("Stop comparing");
         QVERIFY(!user.find("Comparison"));
-        QCOMPARE(user.heatmap().grid().scaleUnit, "GB/s");
+        QCOMPARE(user.heatmap().grid().scaleUnit, "% of expected");
     }
 
     void aClickInTheFleetOpensTheNode()
@@ -203,7 +199,7 @@ private slots:
         user.waitForWork();
         VERIFY_CONTAINS(user.textOf("Verdict"), "GPU2 and GPU3");
 
-        user.click("Back to the fleet");
+        user.clickTab("Open machines", "Fleet");
         user.press("Ctrl+F");
         user.type("torn");
         QCOMPARE(table.model()->rowCount(), 1);
@@ -225,7 +221,7 @@ private slots:
         ui::MainWindow next;
         next.show();
         user.click("last-week.json");
-        QTRY_COMPARE_WITH_TIMEOUT(next.page(), ui::MainWindow::Page::Machine, test::patienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(next.session().isOpen(), test::patienceMs);
         QVERIFY(user.find("Findings") && !user.find("Plots"));
         QCOMPARE(ui::chosenScheme(), ui::Scheme::Dark);
     }

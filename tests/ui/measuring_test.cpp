@@ -26,7 +26,7 @@ class MeasuringTest : public QObject {
     static void startChecking(User& user)
     {
         user.open("example:dgx-a100");
-        user.click("Check this machine");
+        user.click("Run a check");
         user.waitUntil([&] { return user.window().session().hasUnsavedMeasurements(); }, "a first result");
     }
 

@@ -105,21 +105,16 @@ private slots:
     void aPairIsTestedOverSsh()
     {
         const test::LoopbackSshd server(preludeFor(m_healthy) + "printf 'Welcome to <b>node1</b>'");
-        {
-            User user(through(server));
-            connectTo(user, "node1");
-            startPair(user, "gpu0", "gpu1");
-            user.waitForWork();
-            const Measurement result = user.snapshot().measurements.at(0);
-            QVERIFY2(result.rate && result.origin == MeasurementOrigin::Measured, result.reason.c_str());
-            QCOMPARE(user.heatmap().grid().cells.at(1).text.toStdString(), formatFigure(result.rate->gbPerSecond()));
+        User user(through(server));
+        connectTo(user, "node1");
+        startPair(user, "gpu0", "gpu1");
+        user.waitForWork();
+        const Measurement result = user.snapshot().measurements.at(0);
+        QVERIFY2(result.rate && result.origin == MeasurementOrigin::Measured, result.reason.c_str());
+        QCOMPARE(user.heatmap().grid().cells.at(1).text.toStdString(), formatFigure(result.rate->gbPerSecond()));
 
-            user.click("Start");
-            user.click("geforce");
-            user.click("Discard");
-            user.waitForWork();
-            QCOMPARE(user.snapshot().machine.origin, MachineOrigin::Simulated);
-        }
+        user.press("Ctrl+W");
+        user.click("Discard");
         QTRY_VERIFY_WITH_TIMEOUT(!probeRuns(m_healthy), test::patienceMs);
     }
 

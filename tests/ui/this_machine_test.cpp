@@ -14,7 +14,7 @@ private slots:
     void theWindowChecksIt()
     {
         test::User user;
-        user.click("Check this machine");
+        user.click("Check this computer");
         user.waitForWork();
         QVERIFY2(user.window().session().isOpen(), user.find("Message") ? user.textOf("Message").c_str() : "");
         const Snapshot& snapshot = user.snapshot();

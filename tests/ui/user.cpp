@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/user.h"
 
+#include "model/files.h"
 #include "ui/base/theme.h"
 #include "ui/diagram/diagram_view.h"
 #include "ui/plots/grid_plot.h"
+#include "ui/source/text_pane.h"
 #include "ui/window/explorer.h"
 
 #include <QFileDialog>
 #include <QMenuBar>
+#include <QTabBar>
 
 namespace lanemap::test {
 namespace {
@@ -63,7 +66,7 @@ void User::waitUntil(const std::function<bool()>& condition, const std::string& 
 void User::waitForWork()
 {
     QTest::qWait(1);
-    waitUntil([this] { return !m_window->session().worker().isBusy(); }, "the work to end");
+    waitUntil([this] { return !m_window->worker().isBusy(); }, "the work to end");
     QTest::qWait(1);
 }
 
@@ -108,6 +111,40 @@ ui::GridPlot& User::heatmap()
     return plot;
 }
 
+ui::DiagramView& User::diagram()
+{
+    return m_window->explorer().diagramView();
+}
+
+ui::TextPane& User::sourceText()
+{
+    return dynamic_cast<ui::TextPane&>(widget("Source text"));
+}
+
+QString User::write(const QString& name, const std::string& bytes) const
+{
+    writeFileAtomically(path(name).toStdString(), bytes);
+    return path(name);
+}
+
+void User::clickRow(const QString& name, int row)
+{
+    auto& view = dynamic_cast<QAbstractItemView&>(widget(name));
+    const QModelIndex index = view.model()->index(row, 0);
+    view.scrollTo(index);
+    QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, view.visualRect(index).center());
+}
+
+void User::clickTab(const QString& bar, const QString& title)
+{
+    auto& tabs = dynamic_cast<QTabBar&>(widget(bar));
+    for (int index = 0; index < tabs.count(); ++index) {
+        if (tabs.isTabVisible(index) && tabs.tabText(index).startsWith(title))
+            return QTest::mouseClick(&tabs, Qt::LeftButton, {}, tabs.tabRect(index).center());
+    }
+    throw Error("there is no tab called " + title.toStdString());
+}
+
 void User::click(const QString& name)
 {
     QTest::mouseClick(&widget(name), Qt::LeftButton);
@@ -126,10 +163,12 @@ void User::clickDevice(const std::string& id, Qt::KeyboardModifiers modifiers)
 void User::rightClickLink(const LinkId& link)
 {
     ui::DiagramView& view = m_window->explorer().diagramView();
-    const auto tag = std::ranges::find(view.diagram().tags, std::vector{link}, &DiagramTag::links);
-    if (tag == view.diagram().tags.end())
-        throw Error("the diagram has no label for " + link.text());
-    const QPoint place = view.toWidget(ui::toRect(tag->rect).center()).toPoint();
+    const auto wire = std::ranges::find(view.diagram().wires, std::vector{link}, &DiagramWire::links);
+    if (wire == view.diagram().wires.end())
+        throw Error("the diagram has no wire for " + link.text());
+    const QPolygonF points = ui::toPolygon(wire->points);
+    const qsizetype half = points.size() / 2;
+    const QPoint place = view.toWidget((points.at(half - 1) + points.at(half)) / 2).toPoint();
     // It is the platform that turns a right click into this.
     QContextMenuEvent event(QContextMenuEvent::Mouse, place, view.mapToGlobal(place));
     QApplication::sendEvent(&view, &event);

@@ -7,8 +7,10 @@
 #include <QTemporaryDir>
 
 namespace lanemap::ui {
+class DiagramView;
 class GridPlot;
-}
+class TextPane;
+} // namespace lanemap::ui
 
 namespace lanemap::test {
 
@@ -24,6 +26,8 @@ public:
     ui::MainWindow& window() { return *m_window; }
     const Snapshot& snapshot() { return m_window->session().snapshot(); }
     QString path(const QString& name) const { return m_folder.filePath(name); }
+    /// Returns the path.
+    QString write(const QString& name, const std::string& bytes) const;
 
     /// As the command line does, and waits.
     void open(const std::string& source, bool check = false);
@@ -37,10 +41,15 @@ public:
     /// All the words that are shown in it.
     std::string textOf(const QString& name);
     ui::GridPlot& heatmap();
+    ui::DiagramView& diagram();
+    /// Waits for the text to be read.
+    ui::TextPane& sourceText();
 
     void click(const QString& name);
     void clickDevice(const std::string& id, Qt::KeyboardModifiers modifiers = {});
     void rightClickLink(const LinkId& link);
+    void clickRow(const QString& name, int row);
+    void clickTab(const QString& bar, const QString& title);
     void clickCell(std::size_t cell);
     /// Wherever the focus is: "Ctrl+V", "Return".
     void press(const QString& keys);

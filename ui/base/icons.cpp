@@ -43,6 +43,20 @@ const char* pathOf(Glyph glyph)
         return "M9 9h11v11H9zM5 15H4V4h11v1";
     case Glyph::Close:
         return "M6 6l12 12M18 6L6 18";
+    case Glyph::Back:
+        return "M20 12H4M10 6l-6 6 6 6";
+    case Glyph::Fabric:
+        return "M12 3l8 4.5v9L12 21l-8-4.5v-9zM12 3v18M4 7.5l16 9M20 7.5l-16 9";
+    case Glyph::Text:
+        return "M5 3h10l4 4v14H5zM8.5 11h7M8.5 15.5h7";
+    case Glyph::Up:
+        return "M6 15l6-6 6 6";
+    case Glyph::Down:
+        return "M6 9l6 6 6-6";
+    case Glyph::Empty:
+        return "M8 12h8";
+    case Glyph::Partial:
+        return "M3 12a9 9 0 1 0 18 0a9 9 0 1 0-18 0M7.8 12h.2M11.9 12h.2M16 12h.2";
     case Glyph::Ok:
         return "M3 12a9 9 0 1 0 18 0a9 9 0 1 0-18 0M8 12.5l3 3 5-6.5";
     case Glyph::Note:
@@ -105,8 +119,7 @@ public:
     {
         const QString svg = QString("<svg viewBox='0 0 24 24'><path d='%1' fill='none' stroke='%2' stroke-width='1.8' "
                                     "stroke-opacity='%3' stroke-linecap='round' stroke-linejoin='round'/></svg>")
-                                .arg(pathOf(m_glyph), colour(m_ink).name(),
-                                     mode == QIcon::Disabled ? "0.35" : "1");
+                                .arg(pathOf(m_glyph), colour(m_ink).name(), mode == QIcon::Disabled ? "0.35" : "1");
         const QString key = svg + QString("%1x%2").arg(size.width()).arg(size.height());
         QPixmap result;
         if (size.isEmpty() || QPixmapCache::find(key, &result))
@@ -143,6 +156,11 @@ QIcon icon(Severity severity)
 QIcon icon(Verdict verdict)
 {
     return icon(glyphOf(verdict), inkOf(verdict));
+}
+
+QIcon verdictIcon(Verdict verdict, bool tested)
+{
+    return verdict == Verdict::Ok && !tested ? icon(Glyph::Partial, Ink::MutedText) : icon(verdict);
 }
 
 QIcon applicationIcon()

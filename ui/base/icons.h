@@ -23,6 +23,13 @@ enum class Glyph {
     Search,
     Copy,
     Close,
+    Back,
+    Fabric,
+    Text,
+    Up,
+    Down,
+    Empty,
+    Partial,
     Ok,
     Note,
     Warning,
@@ -35,6 +42,8 @@ QIcon icon(Glyph glyph, Ink ink = Ink::Text);
 /// These differ in shape as well as colour.
 QIcon icon(Severity severity);
 QIcon icon(Verdict verdict);
+/// As icon(), but an OK is neutral until it has been tested.
+QIcon verdictIcon(Verdict verdict, bool tested);
 QIcon applicationIcon();
 
 } // namespace lanemap::ui

@@ -4,13 +4,13 @@
 #include "model/error.h"
 #include "model/files.h"
 #include "model/text.h"
+#include "ui/base/pdf_writer.h"
 
 #include <QBuffer>
 #include <QClipboard>
 #include <QGuiApplication>
 #include <QMimeData>
 #include <QPainter>
-#include <QPdfWriter>
 #include <QSvgRenderer>
 
 #include <cmath>
@@ -22,18 +22,6 @@ void loadSvg(QSvgRenderer& renderer, const std::string& svg)
 {
     if (!renderer.load(QByteArray::fromStdString(svg)) || renderer.defaultSize().isEmpty())
         throw Error("the picture could not be drawn");
-}
-
-void writePdf(const std::string& svg, QIODevice& output)
-{
-    QSvgRenderer renderer;
-    loadSvg(renderer, svg);
-    QPdfWriter writer(&output);
-    writer.setCreator("Lanemap");
-    writer.setPageSize(QPageSize(renderer.defaultSize(), {}, QPageSize::ExactMatch));
-    writer.setPageMargins({});
-    QPainter painter(&writer);
-    renderer.render(&painter);
 }
 
 } // namespace
@@ -64,7 +52,7 @@ void savePicture(const std::string& svg, const std::filesystem::path& path)
     if (extension == ".svg")
         buffer.write(QByteArray::fromStdString(svg));
     else if (extension == ".pdf")
-        writePdf(svg, buffer);
+        buffer.write(pdfOf(svg));
     else if (extension != ".png")
         throw Error("cannot write " + path.string() + ": a picture's name must end in .svg, .png or .pdf");
     else if (!renderPicture(svg).save(&buffer, "PNG"))

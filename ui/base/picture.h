@@ -11,7 +11,7 @@ namespace lanemap::ui {
 
 /// Something that can be exported.
 struct Figure {
-    std::string svg;
+    std::string svg; ///< empty if it is only a table
     std::string csv; ///< its figures as a table
 };
 

@@ -25,7 +25,9 @@ double distanceToWire(QPointF point, const DiagramWire& wire)
 
 bool isLit(const DiagramPart& part, const Highlights& highlights)
 {
-    return std::ranges::any_of(part.links, [&](const LinkId& link) { return highlights.links.contains(link); });
+    // An assumed wire has no link to be lit by.
+    return (part.onRoute && part.links.empty())
+        || std::ranges::any_of(part.links, [&](const LinkId& link) { return highlights.links.contains(link); });
 }
 
 bool standsForAny(const DiagramPart& part, const std::vector<NodeId>& devices)
@@ -72,27 +74,27 @@ Drawing stopBadge(const DiagramBox& box, const std::vector<NodeId>& stops)
 
 const DiagramBox* DiagramScene::boxAt(QPointF point) const
 {
-    const auto found = std::ranges::find_if(m_diagram.boxes,
+    const auto found = std::ranges::find_if(m_diagram->boxes,
                                             [&](const DiagramBox& box) { return toRect(box.rect).contains(point); });
-    return found == m_diagram.boxes.end() ? nullptr : &*found;
+    return found == m_diagram->boxes.end() ? nullptr : &*found;
 }
 
 const DiagramPart* DiagramScene::partAt(QPointF point, double reach) const
 {
     if (const DiagramBox* box = boxAt(point))
         return box;
-    for (const DiagramTag& tag : m_diagram.tags) {
+    for (const DiagramTag& tag : m_diagram->tags) {
         if (toRect(tag.rect).contains(point))
             return &tag;
     }
     const DiagramPart* nearest = nullptr;
-    for (const DiagramWire& wire : m_diagram.wires) {
+    for (const DiagramWire& wire : m_diagram->wires) {
         if (const double distance = distanceToWire(point, wire); distance < reach) {
             reach = distance;
             nearest = &wire;
         }
     }
-    for (const DiagramBand& band : m_diagram.bands) {
+    for (const DiagramBand& band : m_diagram->bands) {
         if (!nearest && !band.links.empty() && toRect(band.rect).contains(point))
             nearest = &band;
     }
@@ -103,7 +105,7 @@ const DiagramBox* DiagramScene::neighbourOf(const DiagramBox& box, QPointF direc
 {
     const DiagramBox* best = &box;
     double leastCost = std::numeric_limits<double>::infinity();
-    for (const DiagramBox& other : m_diagram.boxes) {
+    for (const DiagramBox& other : m_diagram->boxes) {
         const QPointF offset = toRect(other.rect).center() - toRect(box.rect).center();
         const double ahead = QPointF::dotProduct(offset, direction);
         const double aside = (offset - direction * ahead).manhattanLength();
@@ -127,15 +129,15 @@ void DiagramScene::paint(QPainter& painter, const QRectF& visible, const Highlig
         m_shapes.paint(painter, part.drawing, palette, visible);
         painter.setOpacity(1);
     };
-    for (const DiagramBand& band : m_diagram.bands)
+    for (const DiagramBand& band : m_diagram->bands)
         draw(band, false);
-    for (const DiagramWire& wire : m_diagram.wires) {
+    for (const DiagramWire& wire : m_diagram->wires) {
         if (&wire == highlights.hovered)
             strokeWire(painter, wire, translucent(Ink::Highlight, 0.25F), 8);
         if (!isLit(wire, highlights))
             draw(wire, true);
     }
-    for (const DiagramWire& wire : m_diagram.wires) {
+    for (const DiagramWire& wire : m_diagram->wires) {
         if (!isLit(wire, highlights))
             continue;
         strokeWire(painter, wire, translucent(Ink::Highlight, 0.28F), 9);
@@ -145,16 +147,16 @@ void DiagramScene::paint(QPainter& painter, const QRectF& visible, const Highlig
         else
             draw(wire, false);
     }
-    for (const DiagramBox& box : m_diagram.boxes)
+    for (const DiagramBox& box : m_diagram->boxes)
         draw(box, false);
-    for (const DiagramTag& tag : m_diagram.tags)
+    for (const DiagramTag& tag : m_diagram->tags)
         draw(tag, false);
     paintOutlines(painter, visible, highlights);
 }
 
 void DiagramScene::paintOutlines(QPainter& painter, const QRectF& visible, const Highlights& highlights)
 {
-    for (const DiagramBox& box : m_diagram.boxes) {
+    for (const DiagramBox& box : m_diagram->boxes) {
         if (standsForAny(box, highlights.devices)) {
             outline(painter, box.rect, 2.5, QPen(colour(Ink::Highlight), 2.5));
             if (highlights.numbered)

@@ -4,6 +4,7 @@
 #include "report/diagram/diagram.h"
 #include "ui/diagram/shape_painter.h"
 
+#include <memory>
 #include <unordered_set>
 
 namespace lanemap::ui {
@@ -22,9 +23,9 @@ struct Highlights {
 /// A diagram that can be painted and pointed at, in its own coordinates.
 class DiagramScene {
 public:
-    const Diagram& diagram() const { return m_diagram; }
+    const Diagram& diagram() const { return *m_diagram; }
     /// Invalidates every pointer to a part.
-    void setDiagram(Diagram diagram) { m_diagram = std::move(diagram); }
+    void setDiagram(std::shared_ptr<const Diagram> diagram) { m_diagram = std::move(diagram); }
 
     const DiagramBox* boxAt(QPointF point) const;
     /// The topmost part that stands for something. A wire counts within `reach` of the point.
@@ -37,7 +38,7 @@ public:
 private:
     void paintOutlines(QPainter& painter, const QRectF& visible, const Highlights& highlights);
 
-    Diagram m_diagram;
+    std::shared_ptr<const Diagram> m_diagram = std::make_shared<const Diagram>();
     ShapePainter m_shapes;
 };
 

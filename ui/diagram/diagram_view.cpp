@@ -10,6 +10,7 @@
 #include <QPainter>
 #include <QToolTip>
 
+#include <algorithm>
 #include <cmath>
 
 namespace lanemap::ui {
@@ -22,6 +23,7 @@ DiagramView::DiagramView(Session& session, Selection& selection) : m_session(ses
     setMinimumSize(320, 160);
     setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
     setAttribute(Qt::WA_OpaquePaintEvent);
+    m_options.lightRoute = false;
     m_frame.hide();
     m_lighting.setStartValue(0.0);
     m_lighting.setEndValue(1.0);
@@ -31,48 +33,70 @@ DiagramView::DiagramView(Session& session, Selection& selection) : m_session(ses
         m_fitting = true;
         m_cursor = {};
     });
+    connect(&session, &Session::machineChanged, this, [this] {
+        m_offersFabricView = hasFabricView(m_session.machine());
+        m_options.fabricView = m_options.fabricView && m_offersFabricView;
+    });
     connect(&session, &Session::changed, this, &DiagramView::refresh);
     connect(&selection, &Selection::changed, this, &DiagramView::followSelection);
 }
 
-void DiagramView::setShowAllDevices(bool show)
+void DiagramView::setOption(bool DiagramOptions::* option, bool on)
 {
-    m_options.showAllDevices = show;
+    m_options.*option = on;
+    m_fitting = m_fitting || option == &DiagramOptions::fabricView;
+    m_levels.forgetAll();
     refresh();
-}
-
-void DiagramView::setExpandFabric(bool expand)
-{
-    m_options.expandFabric = expand;
-    refresh();
+    emit optionsChanged();
 }
 
 void DiagramView::refresh()
 {
-    m_hovered = nullptr;
     m_options.marks = m_session.diff() ? marksOf(*m_session.diff()) : DiagramMarks();
-    m_scene.setDiagram(m_session.isOpen() ? layOutDiagram(m_session.snapshot(), m_options) : Diagram());
-    DiagramOptions unfocused = m_options;
-    unfocused.focus = {};
-    m_fitted = m_options.focus.empty() ? diagram().bounds : layOutDiagram(m_session.snapshot(), unfocused).bounds;
+    // The level stays as it is while results arrive.
+    if (m_session.isMeasuring())
+        m_levels.forgetDrawings();
+    else
+        m_levels.forgetAll();
     if (m_fitting)
         fit();
+    else
+        showLevel({m_options.detail, m_zoom});
+}
+
+void DiagramView::showLevel(DetailLevels::View view)
+{
+    m_hovered = nullptr;
+    m_options.detail = view.detail;
+    m_zoom = view.zoom;
+    m_scene.setDiagram(m_levels.at(view.detail));
     update();
 }
 
-double DiagramView::fittingZoom() const
+double DiagramView::meritIn(QSize room)
 {
-    constexpr double largest = 1.3;
-    return std::min({largest, width() / std::max(m_fitted.width, 1.0), height() / std::max(m_fitted.height, 1.0)});
+    const auto [detail, zoom] = m_levels.fitting(room);
+    const double shown = std::min(detail == Detail::Full ? 1.0 : zoom, zoomToFit(m_levels.sizeOf(detail), room));
+    // Each level that is dropped halves it, which no enlarging makes up for.
+    return std::ldexp(shown, static_cast<int>(allDetails.begin() - std::ranges::find(allDetails, detail)));
 }
 
 void DiagramView::fit()
 {
     m_fitting = true;
-    m_zoom = fittingZoom();
+    showLevel(m_levels.fitting(size()));
+    const QSizeF spare = QSizeF(size()) - m_levels.sizeOf(m_options.detail) * m_zoom;
     // Above the middle, which leaves room for arcs.
-    m_origin = {(width() - m_fitted.width * m_zoom) / 2, (height() - m_fitted.height * m_zoom) / 3};
-    update();
+    m_origin = {std::max(spare.width() / 2, 0.0), std::max(spare.height() / 3, 0.0)};
+    // Of a machine that is too large even so, the part with the gravest alarm.
+    const auto gravest = std::ranges::max_element(diagram().boxes, {}, &DiagramBox::emphasis);
+    if (gravest == diagram().boxes.end() || gravest->emphasis == Emphasis::None)
+        return;
+    const QPointF centred = QRectF(rect()).center() - toRect(gravest->rect).center();
+    if (spare.width() < 0)
+        m_origin.setX(std::clamp(centred.x(), spare.width(), 0.0));
+    if (spare.height() < 0)
+        m_origin.setY(std::clamp(centred.y(), spare.height(), 0.0));
 }
 
 void DiagramView::zoomBy(double factor)
@@ -82,9 +106,13 @@ void DiagramView::zoomBy(double factor)
 
 void DiagramView::zoomAbout(QPointF anchor, double factor)
 {
+    constexpr double largest = 4;
+    const QSizeF before = m_levels.sizeOf(m_options.detail);
     const QPointF held = toDiagram(anchor);
-    m_zoom = std::clamp(m_zoom * factor, std::min(fittingZoom(), 0.25), 4.0);
-    panBy(anchor - toWidget(held));
+    const double scale = std::min(m_levels.scaleOf({m_options.detail, m_zoom}) * factor, largest);
+    showLevel(m_levels.atScale(scale));
+    const QSizeF after = m_levels.sizeOf(m_options.detail);
+    panBy(anchor - toWidget({held.x() * after.width() / before.width(), held.y() * after.height() / before.height()}));
 }
 
 void DiagramView::panBy(QPointF offset)
@@ -102,7 +130,7 @@ void DiagramView::panBy(QPointF offset)
 void DiagramView::reveal(const DiagramBox& box)
 {
     const QPointF centre = toWidget(toRect(box.rect).center());
-    if (!m_fitting && !rect().contains(centre.toPoint()))
+    if (isVisible() && !rect().contains(centre.toPoint()))
         panBy(QRectF(rect()).center() - centre);
 }
 
@@ -111,8 +139,12 @@ void DiagramView::followSelection()
     const std::vector<NodeId>& devices = m_selection.devices();
     const Node* first = devices.empty() ? nullptr : m_session.machine().findNode(devices.front());
     const NodeId focus = first && first->kind == NodeKind::Gpu ? first->id : NodeId();
-    if (focus != std::exchange(m_options.focus, focus))
-        refresh();
+    if (focus != m_options.focus || m_selection.route() != m_options.route) {
+        m_options.focus = focus;
+        m_options.route = m_selection.route();
+        m_levels.forgetDrawings();
+        showLevel({m_options.detail, m_zoom});
+    }
     if (m_route != m_selection.litLinks()) {
         m_route = m_selection.litLinks();
         m_lighting.stop();
@@ -156,7 +188,7 @@ void DiagramView::paintEvent(QPaintEvent* event)
                           .numbered = m_selection.isOrdered(),
                           .keptGroup = m_selection.keptGroup(),
                           .links = {m_selection.links().begin(), m_selection.links().end()},
-                          .dimOthers = !m_route.empty(),
+                          .dimOthers = !m_route.empty() || m_options.route,
                           .hovered = m_hovered,
                           .cursor = m_cursorShown && hasFocus() ? diagram().findBox(m_cursor) : nullptr};
     const double share = m_lighting.state() == QAbstractAnimation::Running ? m_lighting.currentValue().toDouble() : 1;
@@ -170,6 +202,29 @@ void DiagramView::paintEvent(QPaintEvent* event)
     painter.scale(m_zoom, m_zoom);
     const QRectF exposed = event->rect();
     m_scene.paint(painter, {toDiagram(exposed.topLeft()), toDiagram(exposed.bottomRight())}, highlights);
+    painter.resetTransform();
+    paintOverflow(painter);
+}
+
+/// Thin bars, which show that there is more to pan to, and where the view is.
+void DiagramView::paintOverflow(QPainter& painter) const
+{
+    constexpr double thickness = 4;
+    constexpr double margin = 16; // of the diagram, in which nothing is drawn
+    const QRectF whole(m_origin, toRect(diagram().bounds).size() * m_zoom);
+    const QRectF span = whole.united(rect());
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(colour(Ink::PanelEdge));
+    if (span.width() > width() + margin) {
+        const double share = width() / span.width();
+        painter.drawRoundedRect(QRectF(-span.left() * share, height() - thickness - 2, width() * share, thickness), 2,
+                                2);
+    }
+    if (span.height() > height() + margin) {
+        const double share = height() / span.height();
+        painter.drawRoundedRect(QRectF(width() - thickness - 2, -span.top() * share, thickness, height() * share), 2,
+                                2);
+    }
 }
 
 void DiagramView::resizeEvent(QResizeEvent*)
@@ -230,7 +285,7 @@ void DiagramView::mouseDoubleClickEvent(QMouseEvent* event)
 {
     const DiagramBox* box = m_scene.boxAt(toDiagram(event->position()));
     if (box && box->folded)
-        emit unfoldRequested();
+        setShowAllDevices(true);
     else if (!partUnder(event->position()))
         fit();
     else

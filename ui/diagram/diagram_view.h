@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "ui/diagram/detail_levels.h"
 #include "ui/diagram/diagram_scene.h"
 #include "ui/session/selection.h"
 
@@ -19,20 +20,25 @@ public:
 
     const Diagram& diagram() const { return m_scene.diagram(); }
     const DiagramOptions& options() const { return m_options; }
-    void setShowAllDevices(bool show);
-    void setExpandFabric(bool expand);
+    void setOption(bool DiagramOptions::* option, bool on);
+    void setShowAllDevices(bool show) { setOption(&DiagramOptions::showAllDevices, show); }
+    void setExpandFabric(bool expand) { setOption(&DiagramOptions::expandFabric, expand); }
+    bool offersFabricView() const { return m_offersFabricView; }
     void refresh();
 
+    /// Never under 1: zooming out further takes a lower level of detail.
     double zoom() const { return m_zoom; }
     void zoomBy(double factor);
     /// Shows the whole diagram, and goes on doing so until the user pans or zooms.
     void fit();
+    /// How well the diagram would read if it were fitted to this room: 1 at full detail.
+    double meritIn(QSize room);
     /// Where a point of the diagram is in the widget.
     QPointF toWidget(QPointF point) const { return point * m_zoom + m_origin; }
 
 signals:
     void menuRequested(QPoint globalPosition);
-    void unfoldRequested();
+    void optionsChanged();
 
 protected:
     bool event(QEvent* event) override;
@@ -51,7 +57,8 @@ private:
 
     QPointF toDiagram(QPointF point) const { return (point - m_origin) / m_zoom; }
     const DiagramPart* partUnder(QPointF position) const;
-    double fittingZoom() const;
+    void showLevel(DetailLevels::View view);
+    void paintOverflow(QPainter& painter) const;
     void zoomAbout(QPointF anchor, double factor);
     void panBy(QPointF offset);
     void reveal(const DiagramBox& box);
@@ -66,7 +73,8 @@ private:
     Selection& m_selection;
     DiagramOptions m_options;
     DiagramScene m_scene;
-    Rect m_fitted; ///< the bounds with no GPU's arcs drawn, so that a first click moves nothing
+    DetailLevels m_levels{m_session, m_options};
+    bool m_offersFabricView = false;
     double m_zoom = 1;
     QPointF m_origin;
     bool m_fitting = true;

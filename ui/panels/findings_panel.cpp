@@ -24,6 +24,28 @@ FindingCard::Content contentOf(const Machine& machine, const Finding& finding)
     return content;
 }
 
+/// "Read (nvbandwidth): 1 GPU and 3 results"
+std::string summaryOf(const Notice& notice)
+{
+    switch (notice.kind) {
+    case NoticeKind::Incomplete:
+    case NoticeKind::StuckProbe:
+    case NoticeKind::Frozen:
+        return notice.text;
+    case NoticeKind::Read:
+    case NoticeKind::Skipped:
+    case NoticeKind::Assumed:
+    case NoticeKind::Contradiction:
+    case NoticeKind::Unavailable:
+    case NoticeKind::Suggestion:
+    case NoticeKind::Unread:
+        break;
+    }
+    const std::string& tool = notice.source.reader;
+    return noticeLabel(notice.kind) + (tool.empty() || contains(notice.text, tool) ? "" : " (" + tool + ")") + ": "
+        + notice.text;
+}
+
 QLabel* headingLabel(const QString& text)
 {
     QLabel* label = paragraph(text, Tone::Strong);
@@ -66,11 +88,10 @@ std::vector<FindingsPanel::Entry> FindingsPanel::gather() const
         entries.push_back(
             {.heading = "Not checked", .content = {.summary = capitalised(item.what), .next = {item.how}}});
     for (const Notice& notice : snapshot.notices) {
-        Entry& entry = entries.emplace_back(
-            Entry{.heading = "Sources", .content = {.summary = notice.text}, .devices = notice.nodes});
-        if (notice.kind != NoticeKind::Incomplete && notice.kind != NoticeKind::StuckProbe
-            && notice.kind != NoticeKind::Frozen)
-            entry.content.summary = capitalised(std::string(nameOf(notice.kind))) + ": " + notice.text;
+        Entry& entry = entries.emplace_back(Entry{.heading = "Sources",
+                                                  .content = {.summary = summaryOf(notice)},
+                                                  .devices = notice.nodes,
+                                                  .source = notice.source});
         if (const std::string source = toString(notice.source); !source.empty())
             entry.content.evidence = {"from " + source};
     }
@@ -124,6 +145,7 @@ void FindingsPanel::choose(std::size_t index)
         m_selection.selectLinks({entry.link});
     else if (!entry.devices.empty())
         m_selection.selectDevices(entry.devices);
+    m_selection.cite({entry.source});
     open(index);
 }
 

@@ -23,6 +23,7 @@ private:
         std::vector<NodeId> devices;
         LinkId link;
         MeasurementId measurement;
+        Source source;
 
         bool operator==(const Entry&) const = default;
     };

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/panels/inspector_panel.h"
 
-#include "hardware/expected_rate.h"
 #include "report/wording.h"
 #include "ui/base/strings.h"
 #include "ui/base/theme.h"
@@ -16,34 +15,6 @@ namespace lanemap::ui {
 namespace {
 
 constexpr std::size_t mostSections = 24;
-
-Inspection inspectRoute(const Machine& machine, const TestCase& test)
-{
-    Inspection route{.title = "Route"};
-    const auto expectation = expectedRate(machine, test);
-    const auto addHop = [&](const Hop& hop, std::string text) {
-        route.rows.push_back({displayNames(machine, {hop.from()}) + " → " + displayNames(machine, {hop.to()}),
-                              std::move(text), toString(hop.link->source)});
-    };
-    if (!expectation) {
-        for (const Hop& hop : routeOf(machine, test).hops)
-            addHop(hop, linkLabel(*hop.link));
-        return route;
-    }
-    route.rows.push_back({"Expected", toString(expectation->typical), expectation->basis});
-    route.rows.push_back(
-        {"Healthy range",
-         formatRange(formatFigure(expectation->low.gbPerSecond()), formatFigure(expectation->high.gbPerSecond()))
-             + " GB/s"});
-    for (const HopRate& rate : expectation->hops) {
-        const std::string sum = rate.arithmetic.empty() ? linkLabel(*rate.hop.link) : rate.arithmetic;
-        addHop(rate.hop,
-               joinPresent({rate.usable ? toString(*rate.usable) : "", sum,
-                            rate.hop.link->id == expectation->narrowest ? "narrowest" : ""},
-                           " · "));
-    }
-    return route;
-}
 
 } // namespace
 
@@ -62,6 +33,15 @@ InspectorPanel::InspectorPanel(Session& session, Selection& selection) : m_sessi
     connect(addAction("Copy"), &QAction::triggered, this, &InspectorPanel::copySelectedRows);
     connect(&session, &Session::changed, this, &InspectorPanel::refresh);
     connect(&selection, &Selection::changed, this, &InspectorPanel::refresh);
+    const auto citeRow = [this](const QTreeWidgetItem* item) {
+        if (const auto found = m_origins.find(item); found != m_origins.end())
+            m_selection.cite({found->second});
+    };
+    connect(this, &QTreeWidget::itemActivated, this, citeRow);
+    connect(this, &QTreeWidget::itemClicked, this, [citeRow](const QTreeWidgetItem* item, int column) {
+        if (column == 2)
+            citeRow(item);
+    });
     onPaletteChange(this, [this] {
         m_shown.clear();
         refresh();
@@ -70,26 +50,27 @@ InspectorPanel::InspectorPanel(Session& session, Selection& selection) : m_sessi
 
 std::vector<Inspection> InspectorPanel::gather() const
 {
-    const Machine& machine = m_session.machine();
+    const Snapshot& snapshot = m_session.snapshot();
+    const Machine& machine = snapshot.machine;
     std::vector<Inspection> sections;
     if (const Measurement* result = m_selection.result())
-        sections.push_back(inspect(machine, *result));
-    if (m_selection.test() && !m_selection.litLinks().empty())
-        sections.push_back(inspectRoute(machine, *m_selection.test()));
+        sections.push_back(inspect(snapshot, *result));
+    if (const auto route = m_selection.route())
+        sections.push_back(inspectRoute(snapshot, *route, m_selection.result()));
     for (const LinkId& id : m_selection.links()) {
         if (const Link* link = machine.findLink(id); link && sections.size() < mostSections)
-            sections.push_back(inspect(machine, *link));
+            sections.push_back(inspect(snapshot, *link));
     }
     for (const NodeId& id : m_selection.devices()) {
         if (const Node* node = machine.findNode(id); node && sections.size() < mostSections)
-            sections.push_back(inspect(machine, *node));
+            sections.push_back(inspect(snapshot, *node));
     }
     if (m_selection.kind() == Selection::Kind::Devices && m_selection.devices().size() == 1) {
         // The device comes first, and then its link.
         std::ranges::reverse(sections);
         if (const Link* uplink
             = machine.findNode(m_selection.devices().front()) ? machine.uplink(m_selection.devices().front()) : nullptr)
-            sections.push_back(inspect(machine, *uplink));
+            sections.push_back(inspect(snapshot, *uplink));
     }
     if (sections.empty())
         sections.push_back(inspect(machine));
@@ -111,6 +92,7 @@ void InspectorPanel::refresh()
         return;
 
     clear();
+    m_origins.clear();
     QFont bold = font();
     bold.setBold(true);
     for (const Inspection& section : sections) {
@@ -126,6 +108,11 @@ void InspectorPanel::refresh()
                 item->setToolTip(column, plainTip(qs(joinPresent({row.label + ": " + row.value, row.source}, "\n"))));
             item->setForeground(0, colour(Ink::MutedText));
             item->setForeground(2, colour(Ink::MutedText));
+            if (row.origin.line > 0 && m_session.hasRead(row.origin.file)) {
+                m_origins.emplace(item, row.origin);
+                item->setText(2, QString("line %1, %2").arg(row.origin.line).arg(qs(row.origin.reader)));
+                item->setForeground(2, colour(Ink::Highlight));
+            }
         }
     }
     expandAll();

@@ -6,6 +6,8 @@
 
 #include <QTreeWidget>
 
+#include <map>
+
 namespace lanemap::ui {
 
 /// The facts of whatever is selected, and where each came from.
@@ -28,7 +30,8 @@ private:
 
     Session& m_session;
     Selection& m_selection;
-    QString m_shown; ///< all of the text, to tell when nothing has changed
+    std::map<const QTreeWidgetItem*, Source> m_origins; ///< of the rows whose line can be shown
+    QString m_shown;                                    ///< all of the text, to tell when nothing has changed
 };
 
 } // namespace lanemap::ui

@@ -3,6 +3,7 @@
 
 #include "hardware/expected_rate.h"
 #include "report/results.h"
+#include "report/shown_route.h"
 #include "report/wording.h"
 #include "ui/base/strings.h"
 
@@ -12,13 +13,6 @@ namespace lanemap::ui {
 namespace {
 
 constexpr std::string_view clauseSeparator = "  ·  ";
-
-std::string resultText(const Measurement& result)
-{
-    const auto share = shareOf(result);
-    const std::string caveats = join(caveatsOf(result), ", ");
-    return joinPresent({outcomeText(result), share ? formatShare(*share) + " of expected" : "", caveats}, ", ");
-}
 
 std::string testDetail(const Machine& machine, const TestCase& test, const Measurement* result)
 {
@@ -34,6 +28,7 @@ std::string testDetail(const Machine& machine, const TestCase& test, const Measu
                                                   gigabits, expectation->basis)
                                     : "too little is known of this route to expect a rate");
     }
+    parts.push_back(shownRoute(machine, test).caveat);
     return joinPresent(parts, clauseSeparator);
 }
 
@@ -113,7 +108,10 @@ SelectionText describeSelection(const Session& session, const Selection& selecti
         if (const auto rate = link && links.size() == 1 ? nominalRate(machine, *link) : std::nullopt)
             detail = fmt::format("designed for {} in each direction", toString(*rate));
         if (machine.origin == MachineOrigin::Simulated)
-            detail = joinPresent({detail, "right-click to degrade it"}, clauseSeparator);
+            detail = joinPresent({detail,
+                                  has(session.degradedLinks(), links.front()) ? "right-click to repair it"
+                                                                              : "right-click to degrade it"},
+                                 clauseSeparator);
     } else if (selection.kind() == Selection::Kind::Finding) {
         const Finding* finding = selection.finding();
         title = finding ? finding->summary : "";

@@ -90,7 +90,10 @@ void MessageStrip::showMessage(const QString& message, const QString& remedyLabe
 }
 
 VerdictStrip::VerdictStrip()
-    : m_word(plainLabel({}, Tone::Strong)), m_headline(paragraph()), m_subject(plainLabel({}, Tone::Muted))
+    : m_word(plainLabel({}, Tone::Strong)),
+      m_headline(paragraph()),
+      m_detail(paragraph({}, Tone::Muted)),
+      m_subject(plainLabel({}, Tone::Muted))
 {
     setAccessibleName("Verdict");
     for (QLabel* label : {m_word, m_headline}) {
@@ -101,7 +104,11 @@ VerdictStrip::VerdictStrip()
     m_headline->setTextInteractionFlags(Qt::TextSelectableByMouse);
     m_subject->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     row().addWidget(m_word);
-    row().addWidget(m_headline, 1);
+    auto* lines = new QVBoxLayout;
+    lines->setSpacing(0);
+    lines->addWidget(m_headline);
+    lines->addWidget(m_detail);
+    row().addLayout(lines, 1);
     row().addWidget(m_subject);
 }
 
@@ -118,6 +125,18 @@ void VerdictStrip::showComparison(Verdict verdict, const QString& headline, cons
     setWords("Compared", headline, subject);
 }
 
+void VerdictStrip::showUnproven(bool partly, const QString& headline, const QString& subject)
+{
+    setLook(icon(Glyph::Partial, Ink::MutedText), Ink::MutedText);
+    setWords(partly ? "Partly tested" : "Not tested", headline, subject);
+}
+
+void VerdictStrip::setDetail(const QString& detail)
+{
+    m_detail->setText(detail);
+    m_detail->setVisible(!detail.isEmpty());
+}
+
 void VerdictStrip::showPending(const QString& headline, const QString& subject)
 {
     setLook(icon(Glyph::Run, Ink::Highlight), Ink::Highlight);
@@ -128,6 +147,7 @@ void VerdictStrip::setWords(const QString& word, const QString& headline, const 
 {
     m_word->setText(word);
     m_headline->setText(headline);
+    setDetail({});
     m_subject->setText(fontMetrics().elidedText(subject, Qt::ElideMiddle, 300));
     setAccessibleDescription(word + ": " + headline);
 }

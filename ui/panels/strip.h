@@ -7,6 +7,8 @@
 #include <QIcon>
 #include <QWidget>
 
+#include <functional>
+
 class QHBoxLayout;
 class QLabel;
 class QPushButton;
@@ -19,6 +21,8 @@ class Strip : public QWidget {
 
 public:
     Strip();
+
+    Ink ink() const { return m_ink; }
 
 protected:
     void setLook(const QIcon& icon, Ink ink);
@@ -55,6 +59,10 @@ public:
 
     void showVerdict(Verdict verdict, const QString& headline, const QString& subject);
     void showComparison(Verdict verdict, const QString& headline, const QString& subject);
+    /// Nothing wrong has been found, but links are left that no traffic has crossed.
+    void showUnproven(bool partly, const QString& headline, const QString& subject);
+    /// A line under the headline, until the next of these calls.
+    void setDetail(const QString& detail);
     /// No verdict yet, since tests are running.
     void showPending(const QString& headline, const QString& subject);
     /// Puts the widget at the right end.
@@ -65,6 +73,7 @@ private:
 
     QLabel* m_word;
     QLabel* m_headline;
+    QLabel* m_detail;
     QLabel* m_subject;
 };
 

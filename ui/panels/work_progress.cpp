@@ -12,9 +12,8 @@
 
 namespace lanemap::ui {
 
-WorkProgress::WorkProgress(Worker& worker, QAction* cancel)
-    : m_worker(worker),
-      m_activity(new ElidedLabel),
+WorkProgress::WorkProgress(QAction* cancel)
+    : m_activity(new ElidedLabel),
       m_remaining(plainLabel({}, Tone::Muted)),
       m_bar(new QProgressBar),
       m_cancel(new QToolButton)
@@ -33,13 +32,11 @@ WorkProgress::WorkProgress(Worker& worker, QAction* cancel)
     row->addWidget(m_bar);
     row->addWidget(m_remaining);
     row->addWidget(m_cancel);
-    connect(&worker, &Worker::changed, this, &WorkProgress::refresh);
-    refresh();
 }
 
-void WorkProgress::refresh()
+void WorkProgress::showWork(const Worker& worker)
 {
-    const Progress& progress = m_worker.progress();
+    const Progress& progress = worker.progress();
     QStringList remaining;
     if (progress.total > 0)
         remaining.append(QString("%1 of %2").arg(progress.done).arg(progress.total));
@@ -48,15 +45,15 @@ void WorkProgress::refresh()
         remaining.append(seconds < 100 ? QString("%1 s left").arg(seconds)
                                        : QString("%1 min left").arg((seconds + 30) / 60));
     }
-    if (m_worker.waiting() > 0)
-        remaining.append(QString("%1 queued").arg(m_worker.waiting()));
+    if (worker.waiting() > 0)
+        remaining.append(QString("%1 queued").arg(worker.waiting()));
     m_remaining->setText(remaining.join(", "));
-    m_activity->setLine(m_worker.isStopping()          ? "Stopping…"
-                            : progress.current.empty() ? m_worker.title() + "…"
-                                                       : m_worker.title() + ": " + qs(progress.current));
+    m_activity->setLine(worker.isStopping()            ? "Stopping…"
+                            : progress.current.empty() ? worker.title() + "…"
+                                                       : worker.title() + ": " + qs(progress.current));
     m_bar->setRange(0, static_cast<int>(progress.total));
     m_bar->setValue(static_cast<int>(progress.done));
-    setVisible(m_worker.isBusy());
+    setVisible(worker.isBusy());
 }
 
 } // namespace lanemap::ui

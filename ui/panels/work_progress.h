@@ -18,12 +18,11 @@ class WorkProgress : public QWidget {
     Q_OBJECT
 
 public:
-    WorkProgress(Worker& worker, QAction* cancel);
+    explicit WorkProgress(QAction* cancel);
+
+    void showWork(const Worker& worker);
 
 private:
-    void refresh();
-
-    Worker& m_worker;
     ElidedLabel* m_activity;
     QLabel* m_remaining;
     QProgressBar* m_bar;

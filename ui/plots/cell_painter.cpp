@@ -33,16 +33,21 @@ void paintCell(QPainter& painter, const QRectF& area, const GridCell& cell)
         painter.setPen(
             QPen(colour(inkOf(cell.flagged.value_or(Severity::Fault))), 2, Qt::SolidLine, Qt::FlatCap, Qt::MiterJoin));
         painter.drawRect(QRectF(face).adjusted(1, 1, -1, -1));
+        // A folded corner, which needs no colour to be seen and takes no room from the figure.
+        const double side = std::min(9, face.height() / 2);
+        const QPointF corner = QRectF(face).topLeft();
+        painter.setBrush(painter.pen().color());
+        painter.setPen(Qt::NoPen);
+        painter.drawPolygon(QPolygonF{corner, corner + QPointF(side + 2, 0), corner + QPointF(0, side + 2)});
     }
 
     QFont font = painter.font();
     font.setBold(cell.flagged || failed);
-    const QString text = cell.flagged && !failed ? "▼" + cell.text : cell.text;
+    const QString& text = cell.text;
     constexpr int smallestFont = 8;
     for (int size = std::min(13, face.height() - 2); size >= smallestFont; --size) {
         font.setPixelSize(size);
-        if (QFontMetrics(font).horizontalAdvance(text) <= face.width() - (cell.flagged ? 8 : 4)
-            || size == smallestFont) {
+        if (QFontMetrics(font).horizontalAdvance(text) <= area.width() - 5 || size == smallestFont) {
             painter.setFont(font);
             painter.setPen(ink);
             painter.drawText(face, Qt::AlignCenter, text);

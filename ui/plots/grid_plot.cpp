@@ -19,7 +19,7 @@ void labelAxis(QCPAxis& axis, const std::vector<HeatmapHeading>& headings, const
     const QFontMetrics metrics(axis.tickLabelFont());
     for (std::size_t index = 0; index < headings.size(); ++index)
         ticker->addTick(static_cast<double>(index) + 0.5,
-                        metrics.elidedText(qs(headings[index].label), Qt::ElideMiddle, 130));
+                        metrics.elidedText(qs(headings[index].label), Qt::ElideMiddle, 96));
     axis.setTicker(ticker);
     axis.setLabel(title);
     axis.setRange(0, static_cast<double>(std::max<std::size_t>(headings.size(), 1)));

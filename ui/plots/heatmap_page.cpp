@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/plots/heatmap_page.h"
 
+#include "hardware/expected_rate.h"
 #include "report/export/export.h"
 #include "report/results.h"
 #include "report/wording.h"
+#include "ui/base/icons.h"
 #include "ui/base/strings.h"
-#include "ui/base/theme.h"
 #include "ui/plots/grid_plot.h"
 #include "ui/session/comparison.h"
 
@@ -21,32 +22,38 @@ Heatmap inGigabits(Heatmap map)
     for (HeatmapCell& cell : map.cells) {
         if (cell.value) {
             cell.value = Rate::fromGbPerSecond(*cell.value).gigabits();
-            cell.text.replace(std::min(cell.text.find_first_of("0123456789"), cell.text.size()), std::string::npos,
-                              formatFigure(*cell.value));
+            cell.text = (cell.predicted ? "~" : "") + formatFigure(*cell.value);
         }
     }
     return map;
 }
 
+Heatmap colouredByRate(Heatmap map)
+{
+    map.byShare = false;
+    for (HeatmapCell& cell : map.cells)
+        cell.level = cell.value && !cell.offScale ? std::optional(*cell.value / map.scaleTop) : std::nullopt;
+    return map;
+}
+
 Grid gridOf(const Heatmap& map, bool asShare)
 {
-    const bool hasFigures = std::ranges::count(map.cells, CellState::Measured, &HeatmapCell::state) > 0;
+    const bool coloured = (map.byShare || !asShare)
+        && std::ranges::any_of(map.cells, [](const HeatmapCell& cell) { return cell.level.has_value(); });
     Grid grid{.rows = map.rows,
               .columns = map.columns,
               .rowTitle = qs(map.rowTitle),
               .columnTitle = qs(joinPresent({map.columnTitle, map.origin.empty() ? "" : "(" + map.origin + ")"}, "  ")),
-              .scaleUnit = !hasFigures ? ""
-                  : asShare            ? "% of expected"
-                                       : qs(map.unit),
-              .scaleTop = asShare ? 100 * shareScaleTop : map.scaleTop};
+              .scaleUnit = !coloured ? ""
+                  : map.byShare      ? "% of expected"
+                                     : qs(map.unit),
+              .scaleTop = map.byShare ? 100 * shareScaleTop : map.scaleTop};
     for (const HeatmapCell& cell : map.cells) {
-        const std::optional<double>& figure = asShare ? cell.share : cell.value;
-        GridCell& shown = grid.cells.emplace_back(GridCell{.state = cell.state,
-                                                           .flagged = cell.flagged,
-                                                           .text = qs(asShare ? cell.shareText : cell.text),
-                                                           .description = qs(cell.description)});
-        if (figure && !cell.offScale)
-            shown.level = *figure / (asShare ? shareScaleTop : map.scaleTop);
+        grid.cells.push_back({.state = cell.state,
+                              .level = coloured ? cell.level : std::nullopt,
+                              .flagged = cell.flagged,
+                              .text = qs(asShare ? cell.shareText : cell.text),
+                              .description = qs(cell.description)});
     }
     return grid;
 }
@@ -76,6 +83,7 @@ HeatmapPage::HeatmapPage(Session& session, Selection& selection)
     });
     connect(m_plot, &GridPlot::cellActivated, &selection, &Selection::run);
     connect(&session, &Session::opened, this, [this] { m_wanted.reset(); });
+    connect(&session, &Session::added, this, [this] { m_wanted.reset(); });
     connect(&session, &Session::compared, this, [this] { m_scale = Scale::Ratio; });
 }
 
@@ -85,12 +93,48 @@ void HeatmapPage::showTest(const TestCase& test)
     refresh();
 }
 
+bool HeatmapPage::showAlarm()
+{
+    const Snapshot& snapshot = m_session.snapshot();
+    for (const Finding& finding : snapshot.findings) {
+        const Measurement* result = isAlarm(finding) && !finding.measurements.empty()
+            ? snapshot.findMeasurement(finding.measurements.front())
+            : nullptr;
+        if (!result)
+            continue;
+        m_keys = possibleHeatmaps(snapshot);
+        if (const HeatmapKey key = keyOf(*result, result); has(m_keys, key)) {
+            m_wanted = key;
+            refresh();
+            return true;
+        }
+    }
+    return false;
+}
+
+HeatmapKey HeatmapPage::keyOf(const TestCase& test, const Measurement* result) const
+{
+    HeatmapKey key = heatmapKeyOf(m_session.machine(), test, result ? result->run : "");
+    if (!has(m_keys, key))
+        key.run = allRuns;
+    return key;
+}
+
 Heatmap HeatmapPage::build(const Snapshot& snapshot, const HeatmapKey& key) const
 {
     Heatmap map = buildHeatmap(snapshot, key);
-    if (m_scale == Scale::Gigabits)
+    switch (m_scale) {
+    case Scale::Gigabits:
         return inGigabits(std::move(map));
-    return m_scale == Scale::Ratio ? ratioHeatmap(std::move(map), *m_session.diff()) : map;
+    case Scale::ByRate:
+        return colouredByRate(std::move(map));
+    case Scale::Ratio:
+        return ratioHeatmap(std::move(map), *m_session.diff());
+    case Scale::Absolute:
+    case Scale::Share:
+        break;
+    }
+    return map;
 }
 
 void HeatmapPage::offerScales(const HeatmapKey* key)
@@ -107,20 +151,42 @@ void HeatmapPage::offerScales(const HeatmapKey* key)
     offer(key != nullptr, Scale::Absolute, ofRates ? "GB/s" : "µs");
     offer(ofRates && (isRdma(key->test) || key->test == TestKind::Mpi), Scale::Gigabits, "Gb/s");
     offer(ofRates, Scale::Share, "% of expected");
+    offer(ofRates, Scale::ByRate, "GB/s, coloured by rate");
     offer(ofRates && m_session.diff(), Scale::Ratio, "Now ÷ before");
     if (!has(m_scales, m_scale))
         m_scale = Scale::Absolute;
     fillChooser(*m_scaleChooser, titles, static_cast<int>(std::ranges::find(m_scales, m_scale) - m_scales.begin()));
 }
 
-Figure HeatmapPage::figure(const Snapshot& snapshot)
+Figure HeatmapPage::figure(const Snapshot& snapshot, Palette palette)
 {
     // By position, since anonymizing may change the name of a run.
     const std::vector<HeatmapKey> keys = possibleHeatmaps(snapshot);
     const auto index = static_cast<std::size_t>(m_keyChooser->currentIndex());
     const Heatmap map = build(snapshot, has(keys, m_map.key) || index >= keys.size() ? m_map.key : keys[index]);
     const bool asShare = m_scale == Scale::Share;
-    return {heatmapSvg(map, currentPalette(), asShare), heatmapCsv(map, asShare)};
+    return {heatmapSvg(map, palette, asShare), heatmapCsv(map, asShare)};
+}
+
+/// Each is marked as faulty, normal, not judged or empty.
+void HeatmapPage::offerKeys()
+{
+    const auto states = surveyHeatmaps(m_session.snapshot());
+    QStringList titles;
+    for (const HeatmapKey& key : m_keys)
+        titles.append(qs(heatmapTitle(key)) + (states.contains(key) ? "" : " (empty)"));
+    fillChooser(*m_keyChooser, titles, static_cast<int>(std::ranges::find(m_keys, m_map.key) - m_keys.begin()));
+    int index = 0;
+    for (const HeatmapKey& key : m_keys) {
+        const auto found = states.find(key);
+        const HeatmapState state = found == states.end() ? HeatmapState() : found->second;
+        const bool normal = state.leastShare >= healthyShare && !m_session.isMeasuring();
+        m_keyChooser->setItemIcon(index++,
+                                  state.flagged ? icon(*state.flagged)
+                                      : normal
+                                      ? icon(Verdict::Ok)
+                                      : icon(state.results > 0 ? Glyph::Partial : Glyph::Empty, Ink::MutedText));
+    }
 }
 
 void HeatmapPage::refresh()
@@ -132,10 +198,7 @@ void HeatmapPage::refresh()
     offerScales(shown);
     m_map = shown ? build(m_session.snapshot(), *shown) : Heatmap();
 
-    QStringList titles;
-    for (const HeatmapKey& key : m_keys)
-        titles.append(qs(heatmapTitle(key)));
-    fillChooser(*m_keyChooser, titles, static_cast<int>(std::ranges::find(m_keys, m_map.key) - m_keys.begin()));
+    offerKeys();
     m_plot->setGrid(gridOf(m_map, m_scale == Scale::Share));
     m_plot->setMarks(selectedCell(), m_selection.devices());
     explainAbsence(m_keys.empty() ? "No rates yet. Add the output of nvbandwidth, p2pBandwidthLatencyTest, perftest or "
@@ -155,9 +218,7 @@ void HeatmapPage::followSelection()
     // A cell of this very heatmap never turns it, though the diagonal's tests have a heatmap of their own.
     if (test && !selectedCell()
         && m_selection.devices().size() > (m_selection.kind() == Selection::Kind::Devices ? 1U : 0U)) {
-        HeatmapKey key = heatmapKeyOf(snapshot.machine, *test, result ? result->run : "");
-        if (!has(m_keys, key))
-            key.run = allRuns;
+        const HeatmapKey key = keyOf(*test, result);
         if (key != m_map.key && has(m_keys, key)) {
             m_wanted = key;
             return refresh();

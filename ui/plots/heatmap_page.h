@@ -18,16 +18,21 @@ public:
     const Heatmap& heatmap() const { return m_map; }
     /// Turns to the heatmap on which this test's result will appear.
     void showTest(const TestCase& test);
+    /// Turns to the heatmap with the cells of the gravest alarm. False if no alarm rests on a result.
+    bool showAlarm();
 
 protected:
-    Figure figure(const Snapshot& snapshot) override;
+    Figure figure(const Snapshot& snapshot, Palette palette) override;
     void refresh() override;
     void followSelection() override;
 
 private:
-    enum class Scale { Absolute, Gigabits, Share, Ratio };
+    /// The first three colour by share of the expected rate, where one is known.
+    enum class Scale { Absolute, Gigabits, Share, ByRate, Ratio };
 
     void offerScales(const HeatmapKey* key);
+    void offerKeys();
+    HeatmapKey keyOf(const TestCase& test, const Measurement* result) const;
     Heatmap build(const Snapshot& snapshot, const HeatmapKey& key) const;
     std::optional<std::size_t> selectedCell() const;
 

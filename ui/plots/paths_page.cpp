@@ -3,7 +3,6 @@
 
 #include "report/export/export.h"
 #include "ui/base/strings.h"
-#include "ui/base/theme.h"
 #include "ui/plots/grid_plot.h"
 
 namespace lanemap::ui {
@@ -20,10 +19,10 @@ PathsPage::PathsPage(Session& session, Selection& selection)
     connect(m_plot, &GridPlot::cellActivated, &selection, &Selection::run);
 }
 
-Figure PathsPage::figure(const Snapshot& snapshot)
+Figure PathsPage::figure(const Snapshot& snapshot, Palette palette)
 {
     const PathMatrix matrix = buildPathMatrix(snapshot.machine);
-    return {pathMatrixSvg(matrix, currentPalette()), pathMatrixCsv(matrix)};
+    return {pathMatrixSvg(matrix, palette), pathMatrixCsv(matrix)};
 }
 
 void PathsPage::refresh()
@@ -31,14 +30,13 @@ void PathsPage::refresh()
     if (std::exchange(m_stale, false)) {
         const PathMatrix matrix = buildPathMatrix(m_session.machine());
         Grid grid{.rows = matrix.devices, .columns = matrix.devices};
-        for (const HeatmapHeading& from : matrix.devices) {
-            for (const HeatmapHeading& to : matrix.devices) {
-                const PathDistance distance = matrix.cells[grid.cells.size()];
+        for (std::size_t row = 0; row < matrix.devices.size(); ++row) {
+            for (std::size_t column = 0; column < matrix.devices.size(); ++column) {
                 grid.cells.push_back({
-                    .state = distance.pathClass == PathClass::Self ? CellState::Blank : CellState::Measured,
-                    .level = heatLevelOf(distance.pathClass),
-                    .text = qs(toString(distance)),
-                    .description = qs(from.label + " to " + to.label + ": " + explainPathClass(distance.pathClass)),
+                    .state = row == column ? CellState::Blank : CellState::Measured,
+                    .level = matrix.levelAt(row, column),
+                    .text = qs(matrix.textAt(row, column)),
+                    .description = qs(matrix.descriptionAt(row, column)),
                 });
             }
         }

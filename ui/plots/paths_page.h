@@ -16,7 +16,7 @@ public:
     PathsPage(Session& session, Selection& selection);
 
 protected:
-    Figure figure(const Snapshot& snapshot) override;
+    Figure figure(const Snapshot& snapshot, Palette palette) override;
     void refresh() override;
     void followSelection() override;
 

@@ -17,14 +17,21 @@ PlotPage::PlotPage(Session& session, Selection& selection)
     : m_session(session),
       m_selection(selection),
       m_controls(new QWidget(this)),
-      m_stack(new QStackedLayout(this)),
+      m_stack(new QStackedLayout),
       m_absence(paragraph({}, Tone::Muted))
 {
     setBackgroundRole(QPalette::Base);
     setAutoFillBackground(true);
     auto* row = new QHBoxLayout(m_controls);
-    row->setContentsMargins(4, 0, 2, 2);
+    row->setContentsMargins(4, 3, 2, 0);
     row->setSpacing(4);
+    row->setAlignment(Qt::AlignLeft);
+    m_controls->hide();
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins({});
+    column->setSpacing(0);
+    column->addWidget(m_controls);
+    column->addLayout(m_stack, 1);
     m_absence->setAlignment(Qt::AlignCenter);
     m_absence->setMargin(16);
     m_stack->addWidget(m_absence);
@@ -41,10 +48,10 @@ PlotPage::PlotPage(Session& session, Selection& selection)
     });
 }
 
-std::optional<Figure> PlotPage::exported(const Snapshot& snapshot)
+std::optional<Figure> PlotPage::exported(const Snapshot& snapshot, Palette palette)
 {
     refresh();
-    return m_stack->currentWidget() == m_absence ? std::nullopt : std::optional(figure(snapshot));
+    return m_stack->currentWidget() == m_absence ? std::nullopt : std::optional(figure(snapshot, palette));
 }
 
 void PlotPage::setPlot(QWidget* plot)
@@ -71,6 +78,7 @@ QComboBox* PlotPage::addChooser(const QString& name)
     chooser->setMinimumWidth(80);
     chooser->setMaxVisibleItems(24);
     m_controls->layout()->addWidget(chooser);
+    m_controls->show();
     return chooser;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "report/palette.h"
 #include "ui/base/picture.h"
 #include "ui/session/selection.h"
 
@@ -18,10 +19,8 @@ class PlotPage : public QWidget {
     Q_OBJECT
 
 public:
-    /// Shown beside the tabs while this page is in front.
-    QWidget* controls() const { return m_controls; }
     /// What the page shows, but of this snapshot, which is the open one or its anonymized copy. Nothing if empty.
-    std::optional<Figure> exported(const Snapshot& snapshot);
+    std::optional<Figure> exported(const Snapshot& snapshot, Palette palette);
 
 protected:
     PlotPage(Session& session, Selection& selection);
@@ -36,7 +35,7 @@ protected:
     /// Reads the session anew. Called only while the page can be seen.
     virtual void refresh() = 0;
     virtual void followSelection() = 0;
-    virtual Figure figure(const Snapshot& snapshot) = 0;
+    virtual Figure figure(const Snapshot& snapshot, Palette palette) = 0;
     void showEvent(QShowEvent* event) override;
 
     Session& m_session;

@@ -7,18 +7,23 @@ class QTabBar;
 
 namespace lanemap::ui {
 
-/// The heatmap, the sweeps and the path classes. It turns to wherever new results will appear.
+/// The heatmap, the table of results, the sweeps, the path classes and the events. It turns to wherever new results
+/// will appear.
 class PlotsPanel : public QWidget {
     Q_OBJECT
 
 public:
     PlotsPanel(Session& session, Selection& selection);
 
+    /// Its tabs, for the title bar of its dock.
+    QWidget* header() const;
     PlotPage& currentPage() const;
     /// Turns to the heatmap, and returns what it shows.
     const Heatmap& showHeatmap();
 
 private:
+    void addPage(const QString& title, PlotPage* page);
+    int indexOf(const PlotPage* page) const;
     void turnTo(PlotPage* page);
 
     QTabBar* m_tabs;

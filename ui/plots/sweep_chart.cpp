@@ -50,12 +50,14 @@ protected:
 };
 
 /// Curves differ in their markers as well as their colours.
-QCPScatterStyle markerOf(std::size_t curve)
+QCPScatterStyle markerOf(std::optional<std::size_t> curve)
 {
+    if (!curve)
+        return {QCPScatterStyle::ssNone, colour(Ink::PanelEdge), 0};
     constexpr std::array shapes{QCPScatterStyle::ssCircle, QCPScatterStyle::ssSquare, QCPScatterStyle::ssTriangle,
                                 QCPScatterStyle::ssDiamond, QCPScatterStyle::ssTriangleInverted};
-    const QColor ink = toColour(curveColour(curve, currentPalette()));
-    return {shapes.at(curve % shapes.size()), ink, ink, 4.5};
+    const QColor ink = toColour(curveColour(*curve, currentPalette()));
+    return {shapes.at(*curve % shapes.size()), ink, ink, 4.5};
 }
 
 } // namespace
@@ -63,14 +65,12 @@ QCPScatterStyle markerOf(std::size_t curve)
 SweepChart::SweepChart() : ThemedPlot("Size sweep")
 {
     xAxis->setScaleType(QCPAxis::stLogarithmic);
-    yAxis->setScaleType(QCPAxis::stLogarithmic);
     xAxis->setTicker(QSharedPointer<SizeTicker>::create(xAxis));
-    yAxis->setTicker(QSharedPointer<FigureTicker>::create());
     yAxis->setNumberFormat("g");
     axisRect()->setMinimumMargins({8, 8, 24, 8});
 }
 
-QIcon SweepChart::swatch(std::size_t curve)
+QIcon SweepChart::swatch(std::optional<std::size_t> curve)
 {
     QPixmap pixmap(66, 36);
     pixmap.fill(Qt::transparent);
@@ -91,36 +91,47 @@ void SweepChart::setCurves(const SweepPlot& plot, const std::set<std::string>& h
     clearGraphs();
     m_spots.clear();
     std::set<double> ceilings;
-    for (std::size_t index = 0; index < plot.curves.size(); ++index) {
-        const SweepCurve& curve = plot.curves[index];
-        if (hiddenKeys.contains(curve.key))
-            continue;
-        addCurve(curve, index, plot.unit);
-        if (curve.ceiling)
-            ceilings.insert(*curve.ceiling);
+    // The grey ones first, so that they hide no outlier.
+    for (const bool named : {false, true}) {
+        for (const SweepCurve& curve : plot.curves) {
+            if (hiddenKeys.contains(curve.key) || curve.colour.has_value() != named)
+                continue;
+            addCurve(curve, plot.unit);
+            if (curve.ceiling)
+                ceilings.insert(*curve.ceiling);
+        }
     }
-    rescaleAxes();
+    scaleAxes(plot);
     double lastLabelled = std::numeric_limits<double>::infinity();
     for (auto ceiling = ceilings.rbegin(); ceiling != ceilings.rend(); ++ceiling) {
-        const bool hasRoom = *ceiling * 3 < lastLabelled;
+        const bool hasRoom = *ceiling + plot.top / 8 < lastLabelled;
         lastLabelled = hasRoom ? *ceiling : lastLabelled;
         addCeiling(*ceiling, hasRoom);
     }
-    const double top = std::max(yAxis->range().upper, ceilings.empty() ? 0 : *ceilings.rbegin());
-    const double headroom = std::max(1.5, std::pow(top / yAxis->range().lower, 0.14));
-    yAxis->setRange(yAxis->range().lower / 1.5, top * headroom);
-    xAxis->setRange(xAxis->range().lower / 1.3, xAxis->range().upper * 1.3);
     yAxis->setLabel(qs(plot.unit));
     m_marker = addGraph();
     m_marker->setScatterStyle({QCPScatterStyle::ssCircle, QPen(colour(Ink::Text), 1.5), Qt::NoBrush, 12});
     markPoint(m_marked);
 }
 
-void SweepChart::addCurve(const SweepCurve& curve, std::size_t index, const std::string& unit)
+void SweepChart::scaleAxes(const SweepPlot& plot)
+{
+    yAxis->setScaleType(plot.logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
+    yAxis->setTicker(plot.logarithmic ? QSharedPointer<FigureTicker>::create()
+                                      : QSharedPointer<QCPAxisTicker>::create());
+    rescaleAxes();
+    xAxis->setRange(xAxis->range().lower / 1.3, xAxis->range().upper * 1.3);
+    if (plot.logarithmic)
+        yAxis->setRange(yAxis->range().lower / 1.5, yAxis->range().upper * 1.5);
+    else
+        yAxis->setRange(0, plot.top * 1.06); // with room for the label of a ceiling
+}
+
+void SweepChart::addCurve(const SweepCurve& curve, const std::string& unit)
 {
     QCPGraph* line = addGraph();
-    line->setScatterStyle(markerOf(index));
-    line->setPen(QPen(line->scatterStyle().pen().color(), 1.8));
+    line->setScatterStyle(markerOf(curve.colour));
+    line->setPen(QPen(line->scatterStyle().pen().color(), curve.colour ? 1.8 : 1));
     QCPGraph* cliffs = addGraph();
     cliffs->setLineStyle(QCPGraph::lsNone);
     cliffs->setScatterStyle({QCPScatterStyle::ssCircle, QPen(colour(Ink::Fault), 2), Qt::NoBrush, 13});

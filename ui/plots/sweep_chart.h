@@ -17,8 +17,8 @@ public:
     /// A curve keeps its colour while others are hidden.
     void setCurves(const SweepPlot& plot, const std::set<std::string>& hiddenKeys);
     void markPoint(const MeasurementId& measurement);
-    /// For a legend.
-    static QIcon swatch(std::size_t curve);
+    /// For a legend; grey without a colour.
+    static QIcon swatch(std::optional<std::size_t> curve);
 
 signals:
     void pointChosen(const lanemap::MeasurementId& measurement);
@@ -36,7 +36,8 @@ private:
     };
 
     const Spot* spotAt(QPoint position) const;
-    void addCurve(const SweepCurve& curve, std::size_t index, const std::string& unit);
+    void addCurve(const SweepCurve& curve, const std::string& unit);
+    void scaleAxes(const SweepPlot& plot);
     void addCeiling(double rate, bool labelled);
     QCPItemText* addNote(const QString& text, const QColor& ink, Qt::Alignment alignment);
 

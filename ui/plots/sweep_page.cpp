@@ -3,7 +3,6 @@
 
 #include "report/export/export.h"
 #include "ui/base/strings.h"
-#include "ui/base/theme.h"
 #include "ui/plots/sweep_chart.h"
 
 #include <QBoxLayout>
@@ -18,17 +17,20 @@ std::vector<SweepPlot> sweepChoices(const Snapshot& snapshot)
 {
     std::vector<SweepPlot> plots = buildSweepPlots(snapshot);
     std::vector<SweepPlot> joined;
-    for (const auto& [unit, title] : {std::pair{"GB/s", "All rates by size"}, {"µs", "All latencies by size"}}) {
-        if (std::ranges::count(plots, std::string(unit), &SweepPlot::unit) < 2)
+    for (const bool timed : {false, true}) {
+        if (std::ranges::count(plots, timed, &SweepPlot::timed) < 2)
             continue;
-        SweepPlot& all = joined.emplace_back(SweepPlot{.title = title, .unit = unit});
+        SweepPlot& all = joined.emplace_back(*std::ranges::find(plots, timed, &SweepPlot::timed));
+        all.title = timed ? "All latencies by size" : "All rates by size";
+        all.curves.clear();
         for (const SweepPlot& plot : plots) {
             for (SweepCurve curve : plot.curves) {
                 curve.label = testTitle(curve.test.test) + ", " + curve.label;
-                if (plot.unit == unit)
+                if (plot.timed == timed)
                     all.curves.push_back(std::move(curve));
             }
         }
+        dressSweepPlot(all);
     }
     std::ranges::move(plots, std::back_inserter(joined));
     return joined;
@@ -61,11 +63,12 @@ SweepPage::SweepPage(Session& session, Selection& selection)
         refresh();
     });
     connect(m_legend, &QListWidget::itemChanged, this, [this](QListWidgetItem* item) {
-        const std::string& key = m_plot.curves.at(static_cast<std::size_t>(m_legend->row(item))).key;
-        if (item->checkState() == Qt::Checked)
-            m_hidden.erase(key);
-        else
-            m_hidden.insert(key);
+        for (const QString& key : item->data(Qt::UserRole).toStringList()) {
+            if (item->checkState() == Qt::Checked)
+                m_hidden.erase(key.toStdString());
+            else
+                m_hidden.insert(key.toStdString());
+        }
         m_chart->setCurves(m_plot, m_hidden);
     });
     connect(m_chart, &SweepChart::pointChosen, this, [this](const MeasurementId& id) {
@@ -87,11 +90,36 @@ SweepPlot SweepPage::withoutHidden(SweepPlot plot) const
     return plot;
 }
 
-Figure SweepPage::figure(const Snapshot& snapshot)
+Figure SweepPage::figure(const Snapshot& snapshot, Palette palette)
 {
     const SweepPlot plot
         = withoutHidden(sweepChoices(snapshot).at(static_cast<std::size_t>(m_chooser->currentIndex())));
-    return {sweepSvg(plot, currentPalette()), sweepCsv(plot)};
+    return {sweepSvg(plot, palette), sweepCsv(plot)};
+}
+
+/// Outliers come first, and one entry stands for all the grey curves.
+void SweepPage::fillLegend()
+{
+    const QSignalBlocker blocker(m_legend);
+    m_legend->clear();
+    const auto add = [this](std::optional<std::size_t> colour, const QString& label, const QStringList& keys) {
+        auto* item = new QListWidgetItem(SweepChart::swatch(colour), label, m_legend);
+        item->setToolTip(plainTip(label));
+        item->setData(Qt::UserRole, keys);
+        item->setCheckState(m_hidden.contains(keys.front().toStdString()) ? Qt::Unchecked : Qt::Checked);
+    };
+    QStringList others;
+    for (const bool outlier : {true, false}) {
+        for (const SweepCurve& curve : m_plot.curves) {
+            if (curve.outlier == outlier && curve.colour)
+                add(curve.colour, (outlier ? "Outlier: " : "") + qs(curve.label), {qs(curve.key)});
+            else if (curve.outlier == outlier)
+                others.append(qs(curve.key));
+        }
+    }
+    if (!others.isEmpty())
+        add(std::nullopt, qs(m_plot.others), others);
+    m_legend->setFixedHeight(std::max(m_legend->sizeHintForRow(0), 0) * std::min(m_legend->count(), 3) + 2);
 }
 
 void SweepPage::refresh()
@@ -104,15 +132,7 @@ void SweepPage::refresh()
     fillChooser(*m_chooser, titles, static_cast<int>(current));
     m_plot = plots.empty() ? SweepPlot() : std::move(plots[static_cast<std::size_t>(current)]);
 
-    const QSignalBlocker blocker(m_legend);
-    m_legend->clear();
-    for (std::size_t index = 0; index < m_plot.curves.size(); ++index) {
-        const SweepCurve& curve = m_plot.curves[index];
-        auto* item = new QListWidgetItem(SweepChart::swatch(index), qs(curve.label), m_legend);
-        item->setToolTip(plainTip(item->text()));
-        item->setCheckState(m_hidden.contains(curve.key) ? Qt::Unchecked : Qt::Checked);
-    }
-    m_legend->setFixedHeight(std::max(m_legend->sizeHintForRow(0), 0) * std::min(m_legend->count(), 4) + 2);
+    fillLegend();
     m_chart->setCurves(m_plot, m_hidden);
     followSelection();
     explainAbsence(plots.empty() ? "No size sweep yet. Choose two devices and tick Options ▸ Sweep sizes, or add the "

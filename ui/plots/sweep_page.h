@@ -12,7 +12,7 @@ namespace lanemap::ui {
 
 class SweepChart;
 
-/// Rates by message size, on logarithmic axes. The list under the plot is its legend, and chooses its curves.
+/// Rates by message size. The list under the plot is its legend, and chooses its curves.
 class SweepPage : public PlotPage {
     Q_OBJECT
 
@@ -23,12 +23,13 @@ public:
     SweepPlot shownPlot() const { return withoutHidden(m_plot); }
 
 protected:
-    Figure figure(const Snapshot& snapshot) override;
+    Figure figure(const Snapshot& snapshot, Palette palette) override;
     void refresh() override;
     void followSelection() override;
 
 private:
     SweepPlot withoutHidden(SweepPlot plot) const;
+    void fillLegend();
 
     SweepChart* m_chart;
     QListWidget* m_legend;

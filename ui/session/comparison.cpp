@@ -71,6 +71,7 @@ Heatmap ratioHeatmap(Heatmap map, const Diff& diff)
     map.title += ", against the earlier snapshot";
     map.unit = "now ÷ before";
     map.lowerIsBetter = false;
+    map.byShare = false;
     map.scaleTop = shareScaleTop;
     for (HeatmapCell& cell : map.cells) {
         if (cell.state != CellState::Measured)
@@ -92,6 +93,8 @@ Heatmap ratioHeatmap(Heatmap map, const Diff& diff)
         cell.description += fmt::format("\nwas {}{}", toString(pair.before), pair.changed ? "" : ": within the noise");
         map.scaleTop = std::max(map.scaleTop, pair.ratio());
     }
+    for (HeatmapCell& cell : map.cells)
+        cell.level = cell.value ? std::optional(*cell.value / map.scaleTop) : std::nullopt;
     return map;
 }
 

@@ -189,7 +189,8 @@ bool isRoute(const Machine& machine, const std::vector<NodeId>& stops)
     std::ranges::replace(shape, Gpu, Memory);
     if (shape == Stops{Memory, Memory})
         return stops.front() != stops.back();
-    const std::vector<Stops> shapes{{Memory}, {Hca}, {Memory, Hca}, {Hca, Memory}, {Hca, Hca}, {Memory, Hca, Hca}, {Memory, Hca, Hca, Memory}};
+    const std::vector<Stops> shapes{
+        {Memory}, {Hca}, {Memory, Hca}, {Hca, Memory}, {Hca, Hca}, {Memory, Hca, Hca}, {Memory, Hca, Hca, Memory}};
     return std::ranges::find(shapes, shape) != shapes.end();
 }
 

@@ -2,9 +2,10 @@
 #include "ui/session/selection.h"
 
 #include "model/error.h"
-#include "model/route.h"
+#include "report/shown_route.h"
 #include "ui/base/strings.h"
 
+#include <set>
 #include <unordered_set>
 
 namespace lanemap::ui {
@@ -14,21 +15,34 @@ std::vector<LinkId> linksCrossed(const Machine& machine, const Plan& plan)
 {
     std::vector<LinkId> links;
     std::unordered_set<LinkId> seen;
-    const auto add = [&](const Route& route) {
-        for (const Hop& hop : route.hops) {
-            if (seen.insert(hop.link->id).second)
-                links.push_back(hop.link->id);
-        }
-    };
     for (const TestCase& test : plan) {
-        add(routeOf(machine, test));
-        const auto& ranks = test.participants;
-        for (std::size_t rank = 0; isCollective(test.test) && rank < ranks.size(); ++rank) {
-            for (std::size_t peer = rank + 1; peer < ranks.size(); ++peer)
-                add(routeBetween(machine, ranks[rank], ranks[peer]));
+        for (const LinkId& link : shownRoute(machine, test).links) {
+            if (seen.insert(link).second)
+                links.push_back(link);
         }
     }
     return links;
+}
+
+/// The lines that it rests on; failing those, the ones that tell of its links, and then of its devices.
+std::vector<Source> sourcesOf(const Snapshot& snapshot, const Finding& finding)
+{
+    std::vector<Source> sources = finding.sources;
+    for (const MeasurementId& id : finding.measurements) {
+        if (const Measurement* result = snapshot.findMeasurement(id))
+            sources.push_back(result->source);
+    }
+    if (!sources.empty())
+        return sources;
+    for (const LinkId& id : finding.suspects) {
+        if (const Link* link = snapshot.machine.findLink(id))
+            sources.push_back(link->source);
+    }
+    for (const NodeId& id : finding.affects) {
+        if (const Node* node = snapshot.machine.findNode(id))
+            sources.push_back(node->source);
+    }
+    return sources;
 }
 
 } // namespace
@@ -80,11 +94,26 @@ void Selection::selectLinks(std::vector<LinkId> links)
 void Selection::selectTest(const TestCase& test, const MeasurementId& measurement)
 {
     choose({.kind = Kind::Test, .devices = devicesOf(test), .test = test, .measurement = measurement});
+    if (const Measurement* chosen = result())
+        cite({chosen->source});
 }
 
 void Selection::selectFinding(const Finding& finding)
 {
     choose({.kind = Kind::Finding, .devices = finding.affects, .links = finding.suspects, .rule = finding.rule});
+    cite(sourcesOf(m_session.snapshot(), finding));
+}
+
+void Selection::cite(const std::vector<Source>& sources)
+{
+    std::vector<Source> lines;
+    std::set<std::pair<std::string, int>> seen;
+    for (const Source& source : sources) {
+        if (!source.file.empty() && seen.emplace(source.file, source.line).second)
+            lines.push_back(source);
+    }
+    if (!lines.empty())
+        emit cited(lines);
 }
 
 const Finding* Selection::finding() const
@@ -135,6 +164,16 @@ const Measurement* Selection::result() const
         return nullptr;
     const Measurement* clicked = snapshot.findMeasurement(m_chosen.measurement);
     return clicked && isSameCell(*clicked, *m_test) ? clicked : findResult(snapshot, *m_test);
+}
+
+bool Selection::lightsLinks() const
+{
+    return kind() == Kind::Test || (kind() == Kind::Devices && devices().size() > 1);
+}
+
+std::optional<TestCase> Selection::route() const
+{
+    return lightsLinks() ? m_test : std::nullopt;
 }
 
 QString Selection::whyNotRunnable() const
@@ -205,7 +244,7 @@ void Selection::makePlan()
         }
         if (kind() != Kind::Finding)
             m_test = soleTestOf(offer, m_plan);
-        if (kind() == Kind::Test || (kind() == Kind::Devices && devices().size() > 1))
+        if (lightsLinks())
             m_litLinks = linksCrossed(machine, m_test ? Plan{*m_test} : m_plan);
     }
     emit changed();

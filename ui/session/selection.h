@@ -24,6 +24,8 @@ public:
     /// A heatmap's cell or a sweep's point. The measurement may be empty.
     void selectTest(const TestCase& test, const MeasurementId& measurement);
     void selectFinding(const Finding& finding);
+    /// Asks for these lines to be shown. Choosing a result or a finding does so by itself.
+    void cite(const std::vector<Source>& sources);
 
     Kind kind() const { return m_chosen.kind; }
     /// In the order of choosing. Of a finding, those affected; of a test, those that it names.
@@ -51,12 +53,16 @@ public:
     const Measurement* result() const;
     /// The links that the plan's data crosses, in order.
     const std::vector<LinkId>& litLinks() const { return m_litLinks; }
+    /// The test whose route is lit, if it is only one.
+    std::optional<TestCase> route() const;
     /// Empty if run() would run something.
     QString whyNotRunnable() const;
     void run();
 
 signals:
     void changed();
+    /// Each names a file, and none comes twice.
+    void cited(const std::vector<lanemap::Source>& sources);
 
 private:
     struct Chosen {
@@ -70,6 +76,7 @@ private:
 
     void choose(Chosen chosen);
     std::vector<Offer> makeOffers() const;
+    bool lightsLinks() const;
     void makePlan();
     void forgetWhatIsGone();
 

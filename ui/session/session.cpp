@@ -2,11 +2,19 @@
 #include "ui/session/session.h"
 
 #include "diagnose/diagnose.h"
+#include "model/cluster.h"
+#include "model/fact_keys.h"
 #include "model/files.h"
 #include "model/snapshot_file.h"
+#include "report/wording.h"
 #include "ui/base/strings.h"
 
+#include <QDir>
+#include <QFileInfo>
 #include <QScopeGuard>
+
+#include <algorithm>
+#include <utility>
 
 namespace lanemap::ui {
 namespace {
@@ -19,6 +27,21 @@ QString openingTitle(const Opening& opening)
         return "Discovering this machine";
     return (opening.sources.front().starts_with("ssh://") ? "Connecting to " : "Opening ")
         + qs(join(opening.sources, ", "));
+}
+
+/// Whether the file is the source itself, a member of that archive, or in that folder.
+bool isPartOf(std::string_view file, std::string_view source)
+{
+    return file.starts_with(source)
+        && (file.size() == source.size() || source.ends_with('/') || contains("!/", file.substr(source.size(), 1)));
+}
+
+QString shortNames(const std::vector<std::string>& sources)
+{
+    QStringList names;
+    for (const std::string& source : sources)
+        names.append(QFileInfo(QDir::cleanPath(qs(printable(source)))).fileName());
+    return names.join(" + ");
 }
 
 } // namespace
@@ -36,18 +59,49 @@ Session::~Session()
     m_worker.finishWith([this] { m_workbench.reset(); });
 }
 
+QString Session::title() const
+{
+    const bool named = !machine().name.empty() || machine().facts.get(fact::product);
+    if (named || !isOpen() || machine().origin != MachineOrigin::Imported)
+        return qs(printable(machineTitle(machine())));
+    return opening().paste ? sentence(opening().paste->name) : shortNames(opening().sources);
+}
+
+std::optional<QString> Session::lastAddition() const
+{
+    return m_additions.empty() ? std::nullopt : std::optional(shortNames(m_additions.back().names));
+}
+
+bool Session::hasRead(const std::string& file) const
+{
+    const auto isAmong = [&](const std::vector<std::string>& sources) {
+        return std::ranges::any_of(sources, [&](const std::string& source) { return isPartOf(file, source); });
+    };
+    return !file.empty() && isOpen()
+        && (pasteOf(file) || isAmong(opening().sources) || std::ranges::any_of(m_additions, isAmong, &Addition::names));
+}
+
+std::shared_ptr<const PastedText> Session::pasteOf(const std::string& file) const
+{
+    const auto found = std::ranges::find_if(m_pastes, [&](const auto& entry) { return isPartOf(file, entry.first); });
+    return found == m_pastes.end() ? nullptr : found->second;
+}
+
 QString Session::whyNotMeasurable() const
 {
     if (m_openingsQueued > 0)
         return "Another machine is being opened.";
     if (!isOpen())
         return "No machine is open.";
+    if (!m_whyNotMeasurable && m_shown != &m_whole)
+        return "This machine of the cluster is known only from a file.";
     return m_whyNotMeasurable ? sentence(*m_whyNotMeasurable) : QString();
 }
 
 void Session::open(const Opening& opening)
 {
-    m_worker.cancel();
+    if (m_worker.isBusy())
+        m_worker.cancel();
     ++m_openingsQueued;
     // The count falls when the job is let go of, whether it ran, failed or was dropped.
     const std::shared_ptr<void> counted(nullptr, [this](void*) {
@@ -74,14 +128,30 @@ void Session::open(const Opening& opening)
     });
 }
 
-void Session::add(const std::string& source)
+void Session::add(const std::vector<std::string>& sources)
 {
-    queueAddition("Adding " + qs(source), [source](Workbench& workbench) { workbench.add(source); });
+    queueAddition(sources, nullptr);
 }
 
 void Session::add(const PastedText& paste)
 {
-    queueAddition("Adding the pasted text", [paste](Workbench& workbench) { workbench.add(paste); });
+    queueAddition({paste.name}, std::make_shared<const PastedText>(paste));
+}
+
+void Session::undoAddition()
+{
+    if (m_additions.empty() || m_worker.isBusy())
+        return;
+    queue("Taking back " + *lastAddition(), [this, last = m_additions.back()](Workbench& workbench, std::stop_token) {
+        workbench.restore(*last.before);
+        m_worker.deliver([this, last] {
+            m_additions.pop_back();
+            m_pastes.erase(last.names.front());
+            m_unsavedPastes.erase(last.names.front());
+        });
+        publish();
+        m_worker.deliver([this] { emit added(); });
+    });
 }
 
 void Session::check(CheckDepth depth)
@@ -101,11 +171,12 @@ void Session::run(const Plan& plan, const QString& title)
 
 void Session::degrade(const LinkId& link, const std::string& how)
 {
-    queue("Checking", [this, link, how](Workbench& workbench, std::stop_token stop) {
-        workbench.degrade(link, how);
-        publish();
-        workbench.check(CheckDepth::Quick, observer(false), std::move(stop));
-    });
+    queueRewiring([link, how](Workbench& workbench) { workbench.degrade(link, how); });
+}
+
+void Session::repair(const LinkId& link)
+{
+    queueRewiring([link](Workbench& workbench) { workbench.repair(link); });
 }
 
 void Session::compareWith(const std::string& source)
@@ -127,9 +198,18 @@ void Session::stopComparing()
     announce();
 }
 
+void Session::showMachine(const std::string& name)
+{
+    m_chosenMachine = name;
+    findShown();
+    emit opened();
+    emit machineChanged();
+    announce();
+}
+
 Snapshot Session::judgedCopy() const
 {
-    Snapshot copy = m_snapshot;
+    Snapshot copy = m_whole;
     if (m_measuring) {
         copy.notices.push_back(
             {.kind = NoticeKind::Incomplete, .text = "Tests were still running when this was saved."});
@@ -142,14 +222,31 @@ void Session::save(const std::filesystem::path& path)
 {
     writeFileAtomically(path, writeSnapshot(judgedCopy()));
     m_unsaved = false;
+    m_unsavedPastes.clear();
     emit saved(path);
     emit changed();
 }
 
-void Session::queueAddition(const QString& title, const std::function<void(Workbench&)>& merge)
+void Session::queueAddition(const std::vector<std::string>& names, const std::shared_ptr<const PastedText>& paste)
 {
-    queue(title, [this, merge](Workbench& workbench, std::stop_token) {
-        merge(workbench);
+    queue("Adding " + shortNames(names), [=, this](Workbench& workbench, std::stop_token) {
+        const auto before = std::make_shared<const Snapshot>(workbench.snapshot());
+        try {
+            for (const std::string& name : names) {
+                if (paste)
+                    workbench.add(*paste);
+                else
+                    workbench.add(name);
+            }
+        } catch (const Error&) {
+            workbench.restore(*before);
+            throw;
+        }
+        m_worker.deliver([=, this] {
+            m_additions.push_back({names, before});
+            if (paste)
+                keep(paste);
+        });
         publish();
         m_worker.deliver([this] { emit added(); });
     });
@@ -157,9 +254,25 @@ void Session::queueAddition(const QString& title, const std::function<void(Workb
 
 void Session::queueCheck(CheckDepth depth, bool worthSaving)
 {
-    queue(depth == CheckDepth::Full ? "Full check" : "Checking", [=, this](Workbench& workbench, std::stop_token stop) {
-        workbench.check(depth, observer(worthSaving), std::move(stop));
+    queue(depth == CheckDepth::Full ? "Full check" : "Checking",
+          [=, this](Workbench&, std::stop_token stop) { runCheck(depth, worthSaving, std::move(stop)); });
+}
+
+void Session::queueRewiring(const std::function<void(Workbench&)>& rewire)
+{
+    queue("Checking", [this, rewire](Workbench& workbench, std::stop_token stop) {
+        rewire(workbench);
+        // Undoing an earlier addition would bring back the wiring of that time.
+        m_worker.deliver([this] { m_additions.clear(); });
+        publish();
+        runCheck(CheckDepth::Quick, false, std::move(stop));
     });
+}
+
+void Session::runCheck(CheckDepth depth, bool worthSaving, std::stop_token stop)
+{
+    m_workbench->check(depth, observer(worthSaving), std::move(stop));
+    m_worker.deliver([this] { m_checkEnded = true; });
 }
 
 void Session::queue(const QString& title, Step step)
@@ -195,42 +308,72 @@ void Session::publish(std::optional<Opening> opening)
 {
     m_worker.deliver([this, opening = std::move(opening),
                       snapshot = std::make_shared<Snapshot>(m_workbench->snapshot()),
-                      why = m_workbench->whyNotMeasurable()] {
-        const bool rewired = opening || snapshot->machine != m_snapshot.machine;
+                      why = m_workbench->whyNotMeasurable(), degraded = m_workbench->degradedLinks()] {
+        const Machine before = machine();
         m_refresh.stop();
-        m_snapshot = std::move(*snapshot);
+        m_whole = std::move(*snapshot);
         m_whyNotMeasurable = why;
+        m_degraded = degraded;
         m_measuring = false;
-        if (opening) {
-            m_opening = opening;
-            m_unsaved = false;
-            m_earlier.reset();
-            m_diff.reset();
+        if (opening)
+            start(*opening);
+        findShown();
+        if (opening)
             emit opened();
-        }
-        if (rewired)
+        if (opening || machine() != before)
             emit machineChanged();
         announce();
+        if (std::exchange(m_checkEnded, false))
+            emit checked();
         // An example's first figures are the same every time, so losing them is not worth a question.
         if (opening && opening->check && !why && !m_worker.isStopping())
             queueCheck(CheckDepth::Quick, machine().origin != MachineOrigin::Simulated);
     });
 }
 
+void Session::start(const Opening& opening)
+{
+    m_opening = opening;
+    m_unsaved = false;
+    m_chosenMachine.reset();
+    m_additions.clear();
+    m_pastes.clear();
+    m_unsavedPastes.clear();
+    m_earlier.reset();
+    m_diff.reset();
+    if (opening.paste)
+        keep(std::make_shared<const PastedText>(*opening.paste));
+}
+
+void Session::keep(const std::shared_ptr<const PastedText>& paste)
+{
+    m_pastes.insert_or_assign(paste->name, paste);
+    m_unsavedPastes.insert(paste->name);
+}
+
+void Session::findShown()
+{
+    m_shown = &m_whole;
+    for (const Snapshot* member : membersOf(m_whole)) {
+        if (member->machine.name == m_chosenMachine)
+            m_shown = member;
+    }
+}
+
 void Session::announce()
 {
-    m_diff = m_earlier ? std::optional(diffSnapshots(*m_earlier, m_snapshot)) : std::nullopt;
+    m_diff = m_earlier ? std::optional(diffSnapshots(*m_earlier, snapshot())) : std::nullopt;
     emit changed();
 }
 
 void Session::receive(const Measurement& measurement)
 {
     // Replaced by id where possible, so that ids here are the workbench's.
-    const auto earlier = std::ranges::find(m_snapshot.measurements, measurement.id, &Measurement::id);
+    const auto earlier = std::ranges::find(m_whole.measurements, measurement.id, &Measurement::id);
     if (measurement.id.empty())
-        m_snapshot.record(measurement);
-    else if (earlier == m_snapshot.measurements.end())
-        m_snapshot.measurements.push_back(measurement);
+        m_whole.record(measurement);
+    else if (earlier == m_whole.measurements.end())
+        m_whole.measurements.push_back(measurement);
     else
         *earlier = measurement;
     if (!m_refresh.isActive())

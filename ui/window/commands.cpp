@@ -1,16 +1,23 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/window/commands.h"
 
+#include "report/wording.h"
 #include "simulate/examples.h"
 #include "ui/base/icons.h"
 #include "ui/base/strings.h"
 #include "ui/diagram/diagram_view.h"
 #include "ui/fleet/fleet_page.h"
+#include "ui/panels/work_progress.h"
 #include "ui/window/explorer.h"
 #include "ui/window/main_window.h"
 
+#include <QClipboard>
+#include <QGuiApplication>
+#include <QKeyEvent>
 #include <QLineEdit>
 #include <QMenuBar>
+#include <QMimeData>
+#include <QRegularExpression>
 #include <QStatusBar>
 #include <QToolBar>
 #include <QToolButton>
@@ -27,10 +34,45 @@ QString degradationLabel(const std::string& how)
     return parseInt(how) ? "Leave " + qs(how) + " up" : "Retrain it at " + qs(how).replace("gen", "Gen");
 }
 
+/// A search field that leaves several lines to the window, since they are a tool's output.
+class SearchField : public QLineEdit {
+public:
+    explicit SearchField(MainWindow& window) : m_window(window)
+    {
+        setAcceptDrops(false);
+        setContextMenuPolicy(Qt::NoContextMenu);
+    }
+
+protected:
+    void keyPressEvent(QKeyEvent* event) override
+    {
+        if (!event->matches(QKeySequence::Paste) || !passOn(QClipboard::Clipboard))
+            QLineEdit::keyPressEvent(event);
+    }
+
+    void mouseReleaseEvent(QMouseEvent* event) override
+    {
+        if (event->button() != Qt::MiddleButton || !passOn(QClipboard::Selection))
+            QLineEdit::mouseReleaseEvent(event);
+    }
+
+private:
+    bool passOn(QClipboard::Mode mode)
+    {
+        const QMimeData* offered = QGuiApplication::clipboard()->mimeData(mode);
+        if (!offered || (!offered->hasUrls() && !offered->text().trimmed().contains(QRegularExpression("[\r\n]"))))
+            return false;
+        m_window.receive(offered, MainWindow::Intent::Ask);
+        return true;
+    }
+
+    MainWindow& m_window;
+};
+
 } // namespace
 
 Commands::Commands(MainWindow& window)
-    : QObject(&window), m_window(window), m_toolBar(window.addToolBar("Tools")), m_search(new QLineEdit)
+    : QObject(&window), m_window(window), m_toolBar(window.addToolBar("Tools")), m_search(new SearchField(window))
 {
     m_toolBar->setMovable(false);
     m_toolBar->setIconSize({18, 18});
@@ -44,11 +86,8 @@ Commands::Commands(MainWindow& window)
     makeHelpMenu();
     makeSearchField();
 
-    connect(&window, &MainWindow::pageChanged, this, &Commands::refresh);
-    connect(&window.session(), &Session::changed, this, &Commands::refresh);
-    connect(&window.session().worker(), &Worker::changed, this, &Commands::refresh);
-    connect(&window.selection(), &Selection::changed, this, &Commands::refresh);
-    connect(&window.explorer().diagramView(), &DiagramView::menuRequested, this, &Commands::showDiagramMenu);
+    connect(&window, &MainWindow::stateChanged, this, &Commands::refresh);
+    connect(&window, &MainWindow::diagramMenuRequested, this, &Commands::showDiagramMenu);
 }
 
 QAction* Commands::add(QMenu& menu, const QString& text, const QKeySequence& keys, Needs needs,
@@ -63,11 +102,13 @@ QAction* Commands::add(QMenu& menu, const QString& text, const QKeySequence& key
     return action;
 }
 
-QAction* Commands::addSwitch(QMenu& menu, const QString& text, const QKeySequence& keys, std::function<void(bool)> act)
+QAction* Commands::addSwitch(QMenu& menu, const QString& text, const QKeySequence& keys, Needs needs,
+                             std::function<bool()> isOn, std::function<void(bool)> act)
 {
-    QAction* action = add(menu, text, keys, Needs::ShownMachine, {});
+    QAction* action = add(menu, text, keys, needs, {});
     action->setCheckable(true);
-    connect(action, &QAction::toggled, this, std::move(act));
+    connect(action, &QAction::triggered, this, std::move(act));
+    m_switches.emplace_back(action, std::move(isOn));
     return action;
 }
 
@@ -98,10 +139,7 @@ void Commands::makeSearchField()
         m_window.statusBar()->showMessage(text.isEmpty() ? QString() : qs(countOf(found, "match", "matches")));
     });
     connect(m_search, &QLineEdit::returnPressed, this, [this] { m_window.turnTo(m_window.page()); });
-    connect(&m_window.session(), &Session::opened, m_search, &QLineEdit::clear);
-    connect(&m_window, &MainWindow::pageChanged, this, [this, last = MainWindow::Page::Start]() mutable {
-        if (std::exchange(last, m_window.page()) == m_window.page())
-            return;
+    connect(&m_window, &MainWindow::pageChanged, this, [this] {
         m_search->clear();
         m_window.explorer().search({});
         m_window.fleetPage().search({});
@@ -118,10 +156,25 @@ void Commands::showDiagramMenu(QPoint position)
     if (linksChosen && session->machine().origin == MachineOrigin::Simulated
         && whyNot(Needs::MeasurableMachine).isEmpty()) {
         const Link& link = session->machine().link(selection.links().front());
+        for (const LinkId& id : selection.links()) {
+            if (has(session->degradedLinks(), id)) {
+                menu->addAction("Repair it", this, [session, id] { session->repair(id); });
+                menu->addSeparator();
+                break;
+            }
+        }
         for (const std::string& how : degradationsOf(link))
             menu->addAction(degradationLabel(how), this, [session, id = link.id, how] { session->degrade(id, how); });
     } else if (!selection.offers().empty()) {
         menu->addAction(m_run);
+    }
+    if (!linksChosen && whyNot(Needs::MeasurableMachine).isEmpty()) {
+        // A link that is down may have no wire left to click.
+        for (const LinkId& id : session->degradedLinks()) {
+            if (const Link* link = session->machine().findLink(id))
+                menu->addAction(plainEntry("Repair " + qs(describeLink(session->machine(), *link))), this,
+                                [session, id] { session->repair(id); });
+        }
     }
     menu->addSeparator();
     menu->addActions(m_diagramActions);
@@ -131,7 +184,8 @@ void Commands::showDiagramMenu(QPoint position)
 QString Commands::whyNot(Needs needs) const
 {
     Session& session = m_window.session();
-    const QString unseen = m_window.page() == MainWindow::Page::Machine ? QString() : "No machine is shown.";
+    const QString unseen
+        = m_window.page() == MainWindow::Page::Machine && session.isOpen() ? QString() : "No machine is shown.";
     switch (needs) {
     case Needs::Nothing:
         return {};
@@ -144,17 +198,30 @@ QString Commands::whyNot(Needs needs) const
     case Needs::Plan:
         return unseen.isEmpty() ? m_window.selection().whyNotRunnable() : unseen;
     case Needs::Work:
-        return session.worker().isBusy() ? QString() : "Nothing is running.";
-    case Needs::Fleet:
+        return m_window.worker().isBusy() ? QString() : "Nothing is running.";
+    case Needs::WayBack:
+        return m_window.wayBack().isEmpty() ? "Nothing else is open." : QString();
+    case Needs::ClosablePage:
+        return m_window.page() == MainWindow::Page::Start ? "The start page stays open." : QString();
+    case Needs::Addition:
+        return !session.lastAddition()  ? "Nothing has been added."
+            : session.worker().isBusy() ? "Work is running."
+                                        : unseen;
+    case Needs::Fabric:
         break;
     }
-    return m_window.fleetPage().fleet().nodes.empty() ? "No fleet is open." : QString();
+    return m_window.explorer().diagramView().offersFabricView() ? unseen : "The GPUs have no mesh of direct links.";
 }
 
 void Commands::refresh()
 {
     const MainWindow::Page page = m_window.page();
-    m_backToFleet->setVisible(whyNot(Needs::Fleet).isEmpty() && page != MainWindow::Page::Fleet);
+    const QString behind = m_window.wayBack();
+    m_back->setText(behind.isEmpty() ? "&Back" : "&Back to " + plainEntry(behind.left(60)));
+    m_undo->setText("&Undo adding " + plainEntry(m_window.session().lastAddition().value_or("a source").left(60)));
+    m_progress->showWork(m_window.worker());
+    for (const auto& [action, isOn] : m_switches)
+        action->setChecked(isOn());
     for (const auto& [action, needs] : m_actions) {
         const QString why = whyNot(needs);
         const QString keys = action->shortcut().toString(QKeySequence::NativeText);
@@ -163,7 +230,7 @@ void Commands::refresh()
         action->setToolTip(plainTip(!why.isEmpty() ? why : keys.isEmpty() ? what : what + " (" + keys + ")"));
     }
 
-    m_toolBar->setVisible(page != MainWindow::Page::Start || m_window.session().isOpen() || m_backToFleet->isVisible());
+    m_toolBar->setVisible(page != MainWindow::Page::Start || !behind.isEmpty());
     m_search->setEnabled(page != MainWindow::Page::Start);
     m_search->setPlaceholderText(page == MainWindow::Page::Fleet ? "Find a node" : "Find a device, address or serial");
 }

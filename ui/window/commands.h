@@ -4,6 +4,7 @@
 #include <QAction>
 
 #include <functional>
+#include <vector>
 
 class QLineEdit;
 class QMenu;
@@ -12,6 +13,7 @@ class QToolBar;
 namespace lanemap::ui {
 
 class MainWindow;
+class WorkProgress;
 
 /// Every action of the window: its menus, tool bar, status bar and shortcuts, and the diagram's context menu.
 class Commands : public QObject {
@@ -22,10 +24,23 @@ public:
 
 private:
     /// When an action can be used.
-    enum class Needs { Nothing, OpenMachine, ShownMachine, MeasurableMachine, Plan, Work, Fleet };
+    enum class Needs {
+        Nothing,
+        OpenMachine,
+        ShownMachine,
+        MeasurableMachine,
+        Plan,
+        Work,
+        WayBack,
+        ClosablePage,
+        Addition,
+        Fabric
+    };
 
     QAction* add(QMenu& menu, const QString& text, const QKeySequence& keys, Needs needs, std::function<void()> act);
-    QAction* addSwitch(QMenu& menu, const QString& text, const QKeySequence& keys, std::function<void(bool)> act);
+    /// `isOn` says how it stands for the machine that is shown.
+    QAction* addSwitch(QMenu& menu, const QString& text, const QKeySequence& keys, Needs needs,
+                       std::function<bool()> isOn, std::function<void(bool)> act);
     void addToToolBar(QAction* action, const QString& label, const QIcon& icon);
 
     void makeOpeningActions(QMenu& file);
@@ -33,6 +48,7 @@ private:
     void makeEditMenu();
     void makeTestMenu();
     void makeViewMenu();
+    void makeDiagramActions(QMenu& view);
     void makeSchemeMenu(QMenu& view);
     void makeHelpMenu();
     void makeSearchField();
@@ -49,7 +65,10 @@ private:
     QLineEdit* m_search;
     std::vector<std::pair<QAction*, Needs>> m_actions;
     QAction* m_run = nullptr;
-    QAction* m_backToFleet = nullptr;
+    QAction* m_back = nullptr;
+    QAction* m_undo = nullptr;
+    WorkProgress* m_progress = nullptr;
+    std::vector<std::pair<QAction*, std::function<bool()>>> m_switches;
     QList<QAction*> m_diagramActions;
 };
 

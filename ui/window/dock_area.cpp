@@ -11,39 +11,62 @@
 #include <QSettings>
 #include <QToolButton>
 
+#include <algorithm>
+#include <utility>
+
 namespace lanemap::ui {
 namespace {
 
-constexpr int rowPercent = 31;
 constexpr int heightForThreePanels = 780;
 
 } // namespace
 
-DockArea::DockArea(QWidget* centre, const std::array<QWidget*, 4>& panels)
+QString titleOf(Panel panel)
 {
-    constexpr std::array titles{"Findings", "Plots", "Inspector", "Devices"};
+    switch (panel) {
+    case Panel::Findings:
+        return "Findings";
+    case Panel::Plots:
+        return "Plots";
+    case Panel::Inspector:
+        return "Inspector";
+    case Panel::Devices:
+        return "Devices";
+    case Panel::Source:
+        break;
+    }
+    return "Source";
+}
+
+DockArea::DockArea(QWidget* centre, const std::map<Panel, Content>& panels)
+{
     setWindowFlags(Qt::Widget);
     setCentralWidget(centre);
     setDockNestingEnabled(true);
-    for (std::size_t index = 0; index < panels.size(); ++index) {
-        QDockWidget* dock = m_docks[index] = new QDockWidget(titles[index], this);
-        dock->setObjectName(titles[index]);
-        dock->setFeatures(QDockWidget::DockWidgetClosable | QDockWidget::DockWidgetMovable);
-        dock->setTitleBarWidget(makeTitle(*dock));
-        dock->setWidget(panels[index]);
-        addDockWidget(Qt::RightDockWidgetArea, dock);
+    setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
+    for (const auto& [panel, content] : panels) {
+        QDockWidget* added = m_docks[panel] = new QDockWidget(titleOf(panel), this);
+        added->setObjectName(titleOf(panel));
+        added->setFeatures(QDockWidget::DockWidgetClosable | QDockWidget::DockWidgetMovable);
+        added->setTitleBarWidget(makeTitle(*added, content.header));
+        added->setWidget(content.body);
+        addDockWidget(panel == Panel::Source ? Qt::BottomDockWidgetArea : Qt::RightDockWidgetArea, added);
     }
     m_byUser = restoreState(QSettings().value("docks").toByteArray());
+    dock(Panel::Source).hide();
     // A dock floats for as long as it is dragged.
-    for (QDockWidget* dock : m_docks)
-        connect(dock, &QDockWidget::topLevelChanged, this, [this] { m_byUser = true; });
+    for (const auto& [panel, added] : m_docks)
+        connect(added, &QDockWidget::topLevelChanged, this, [this] { m_byUser = true; });
 }
 
 /// The style's own has a close button that ignores the palette.
-QWidget* DockArea::makeTitle(QDockWidget& dock)
+QWidget* DockArea::makeTitle(QDockWidget& dock, QWidget* header)
 {
-    QLabel* title = plainLabel(dock.windowTitle(), Tone::Strong);
-    title->setForegroundRole(QPalette::PlaceholderText);
+    if (!header) {
+        header = plainLabel(dock.windowTitle(), Tone::Strong);
+        header->setForegroundRole(QPalette::PlaceholderText);
+        header->setContentsMargins(8, 2, 0, 2);
+    }
     auto* closer = new QToolButton;
     closer->setIcon(icon(Glyph::Close, Ink::MutedText));
     closer->setIconSize({12, 12});
@@ -51,21 +74,37 @@ QWidget* DockArea::makeTitle(QDockWidget& dock)
     closer->setFocusPolicy(Qt::NoFocus);
     closer->setAccessibleName("Close " + dock.windowTitle());
     connect(closer, &QToolButton::clicked, this, [this, &dock] {
-        m_byUser = true;
+        m_byUser = m_byUser || &dock != m_docks.at(Panel::Source);
         dock.close();
     });
     auto* bar = new QWidget;
     auto* row = new QHBoxLayout(bar);
-    row->setContentsMargins(8, 2, 3, 2);
-    row->addWidget(title, 1);
+    row->setContentsMargins(0, 0, 3, 0);
+    row->addWidget(header, 1);
     row->addWidget(closer);
     return bar;
 }
 
-void DockArea::setDiagramSize(QSizeF size)
+void DockArea::showPanel(Panel panel)
 {
-    m_diagramSize = size;
-    centralWidget()->setVisible(!size.isEmpty());
+    const bool wasClosed = dock(panel).isHidden();
+    dock(panel).show();
+    dock(panel).raise();
+    if (wasClosed && panel == Panel::Source)
+        sizeSource();
+}
+
+void DockArea::sizeSource()
+{
+    QDockWidget* source = &dock(Panel::Source);
+    if (!m_byUser && m_arrangement != Arrangement::Row)
+        resizeDocks({source}, {height() * (m_merit ? 30 : 45) / 100}, Qt::Vertical);
+}
+
+void DockArea::setDiagram(Merit merit)
+{
+    m_merit = std::move(merit);
+    centralWidget()->setVisible(m_merit != nullptr);
     adapt();
 }
 
@@ -94,22 +133,24 @@ bool DockArea::event(QEvent* event)
 
 int DockArea::columnWidth() const
 {
-    return std::clamp(width() * 29 / 100, 440, 620);
+    return std::clamp(width() * 29 / 100, 410, 620);
+}
+
+int DockArea::rowHeight() const
+{
+    return std::max(height() * 31 / 100, 200);
 }
 
 DockArea::Arrangement DockArea::bestArrangement() const
 {
-    constexpr int testBarHeight = 56;
-    if (m_diagramSize.isEmpty())
+    constexpr int separator = 6;
+    constexpr double worthMoving = 1.05;
+    if (!m_merit)
         return Arrangement::NoDiagram;
-    if (height() < heightForThreePanels)
-        return Arrangement::LowColumn;
-    const auto zoomIn = [this](int across, int down) {
-        return std::min({1.0, across / m_diagramSize.width(), (down - testBarHeight) / m_diagramSize.height()});
-    };
-    const double beside = zoomIn(width() - columnWidth(), height());
-    return zoomIn(width(), height() * (100 - rowPercent) / 100) > 1.05 * beside ? Arrangement::Row
-                                                                                : Arrangement::Column;
+    if (m_merit({width(), height() - rowHeight() - separator})
+        > worthMoving * m_merit({width() - columnWidth() - separator, height()}))
+        return Arrangement::Row;
+    return height() < heightForThreePanels ? Arrangement::LowColumn : Arrangement::Column;
 }
 
 void DockArea::adapt()
@@ -120,26 +161,37 @@ void DockArea::adapt()
 
 void DockArea::arrange(Arrangement arrangement)
 {
-    const auto [findings, plots, inspector, devices] = m_docks;
+    QDockWidget* findings = &dock(Panel::Findings);
+    QDockWidget* plots = &dock(Panel::Plots);
+    QDockWidget* inspector = &dock(Panel::Inspector);
+    QDockWidget* source = &dock(Panel::Source);
+    const bool sourceOpen = !source->isHidden();
+    const bool noDiagram = arrangement == Arrangement::NoDiagram;
     const Qt::DockWidgetArea side
         = arrangement == Arrangement::Row ? Qt::BottomDockWidgetArea : Qt::RightDockWidgetArea;
-    for (QDockWidget* dock : m_docks)
-        removeDockWidget(dock);
+    for (const auto& [panel, each] : m_docks)
+        removeDockWidget(each);
     addDockWidget(side, findings);
-    addDockWidget(arrangement == Arrangement::NoDiagram ? Qt::LeftDockWidgetArea : side, plots);
+    addDockWidget(noDiagram ? Qt::LeftDockWidgetArea : side, plots);
     if (arrangement == Arrangement::LowColumn)
         tabifyDockWidget(findings, inspector);
     else
         addDockWidget(side, inspector);
-    tabifyDockWidget(inspector, devices);
-    for (QDockWidget* dock : m_docks)
-        dock->show();
+    tabifyDockWidget(inspector, &dock(Panel::Devices));
+    if (arrangement == Arrangement::Row)
+        tabifyDockWidget(inspector, source);
+    else
+        addDockWidget(noDiagram ? Qt::LeftDockWidgetArea : Qt::BottomDockWidgetArea, source);
+    for (const auto& [panel, each] : m_docks)
+        each->setVisible(panel != Panel::Source || sourceOpen);
     (arrangement == Arrangement::LowColumn ? findings : inspector)->raise();
+    if (sourceOpen)
+        sizeSource();
 
     const int third = height() / 3;
     switch (arrangement) {
     case Arrangement::Row:
-        resizeDocks({findings}, {height() * rowPercent / 100}, Qt::Vertical);
+        resizeDocks({findings}, {rowHeight()}, Qt::Vertical);
         return resizeDocks({findings, plots, inspector}, {width() * 3 / 10, width() * 4 / 10, width() * 3 / 10},
                            Qt::Horizontal);
     case Arrangement::NoDiagram:

@@ -4,22 +4,36 @@
 #include <QMainWindow>
 
 #include <array>
+#include <functional>
+#include <map>
 #include <optional>
 
 namespace lanemap::ui {
 
-/// The diagram with four panels around it. They go wherever leaves the diagram largest, until the user arranges them;
-/// from then on they stay, and are remembered.
+enum class Panel { Findings, Plots, Inspector, Devices, Source };
+inline constexpr std::array allPanels{Panel::Findings, Panel::Plots, Panel::Inspector, Panel::Devices, Panel::Source};
+QString titleOf(Panel panel);
+
+/// The diagram with the panels around it. They go wherever leaves the diagram most detail, until the user arranges
+/// them; from then on they stay, and are remembered. The source is closed until it is asked for.
 class DockArea : public QMainWindow {
     Q_OBJECT
 
 public:
-    /// The panels are the findings, plots, inspector and devices.
-    DockArea(QWidget* centre, const std::array<QWidget*, 4>& panels);
+    struct Content {
+        QWidget* body = nullptr;
+        QWidget* header = nullptr; ///< stands in the title bar, instead of the title
+    };
+    /// How well the diagram would read in a centre of this size: the more, the better.
+    using Merit = std::function<double(QSize)>;
 
-    const std::array<QDockWidget*, 4>& docks() const { return m_docks; }
+    DockArea(QWidget* centre, const std::map<Panel, Content>& panels);
+
+    QDockWidget& dock(Panel panel) const { return *m_docks.at(panel); }
+    /// Opens it if need be, and brings it to the front.
+    void showPanel(Panel panel);
     /// Empty if there is nothing to draw.
-    void setDiagramSize(QSizeF size);
+    void setDiagram(Merit merit);
     /// Forgets the user's arrangement.
     void reset();
     void remember() const;
@@ -30,14 +44,16 @@ protected:
 private:
     enum class Arrangement { Column, LowColumn, Row, NoDiagram };
 
-    QWidget* makeTitle(QDockWidget& dock);
+    QWidget* makeTitle(QDockWidget& dock, QWidget* header);
     int columnWidth() const;
+    int rowHeight() const;
     Arrangement bestArrangement() const;
     void adapt();
     void arrange(Arrangement arrangement);
+    void sizeSource();
 
-    std::array<QDockWidget*, 4> m_docks{};
-    QSizeF m_diagramSize;
+    std::map<Panel, QDockWidget*> m_docks;
+    Merit m_merit;
     std::optional<Arrangement> m_arrangement;
     bool m_byUser = false;
 };

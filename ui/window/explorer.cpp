@@ -1,68 +1,85 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/window/explorer.h"
 
-#include "report/wording.h"
-#include "ui/base/strings.h"
 #include "ui/diagram/diagram_view.h"
+#include "ui/panels/banner.h"
 #include "ui/panels/device_tree.h"
 #include "ui/panels/findings_panel.h"
 #include "ui/panels/inspector_panel.h"
-#include "ui/panels/strip.h"
 #include "ui/panels/test_bar.h"
 #include "ui/plots/plots_panel.h"
+#include "ui/source/source_panel.h"
 #include "ui/window/dock_area.h"
 
 #include <QBoxLayout>
 #include <QDockWidget>
-#include <QPushButton>
+
+#include <algorithm>
+#include <utility>
 
 namespace lanemap::ui {
 
 Explorer::Explorer(Session& session, Selection& selection)
     : m_session(session),
       m_selection(selection),
-      m_verdict(new VerdictStrip),
-      m_comparison(new VerdictStrip),
-
       m_diagram(new DiagramView(session, selection)),
       m_plots(new PlotsPanel(session, selection)),
-      m_tree(new DeviceTree(session, selection))
+      m_tree(new DeviceTree(session, selection)),
+      m_source(new SourcePanel(session, selection)),
+      m_testBar(new TestBar(session, selection))
 {
     auto* centre = new QWidget;
     auto* stage = new QVBoxLayout(centre);
     stage->setContentsMargins({});
     stage->setSpacing(0);
     stage->addWidget(m_diagram, 1);
-    stage->addWidget(new TestBar(session, selection));
-    m_dockArea = new DockArea(
-        centre, {new FindingsPanel(session, selection), m_plots, new InspectorPanel(session, selection), m_tree});
+    stage->addWidget(m_testBar);
+    m_dockArea = new DockArea(centre,
+                              {{Panel::Findings, {new FindingsPanel(session, selection)}},
+                               {Panel::Plots, {m_plots, m_plots->header()}},
+                               {Panel::Inspector, {new InspectorPanel(session, selection)}},
+                               {Panel::Devices, {m_tree}},
+                               {Panel::Source, {m_source, m_source->header()}}});
 
-    auto* stop = new QPushButton("Stop comparing");
-    m_comparison->append(stop);
-    m_comparison->setAccessibleName("Comparison");
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins({});
     column->setSpacing(0);
-    column->addWidget(m_verdict);
-    column->addWidget(m_comparison);
+    column->addWidget(new Banner(session));
     column->addWidget(m_dockArea, 1);
-    setFocusProxy(m_diagram);
+    setFocusProxy(m_dockArea->dock(Panel::Findings).widget());
 
-    connect(stop, &QPushButton::clicked, &session, &Session::stopComparing);
-    connect(&session, &Session::changed, this, &Explorer::showVerdicts);
-    connect(&session.worker(), &Worker::changed, this, &Explorer::showVerdicts);
-    connect(&session, &Session::runStarted, m_dockArea->docks()[1], &QWidget::raise);
-    connect(&session, &Session::machineChanged, this, [this] {
-        const Diagram diagram = layOutDiagram(m_session.snapshot());
-        m_dockArea->setDiagramSize(diagram.boxes.empty() ? QSizeF() : toRect(diagram.bounds).size());
+    connect(&session, &Session::runStarted, &m_dockArea->dock(Panel::Plots), &QWidget::raise);
+    connect(&session, &Session::machineChanged, this, [this] { m_rewired = true; });
+    connect(&session, &Session::changed, this, [this] {
+        if (std::exchange(m_rewired, false))
+            arrange();
+    });
+    connect(&selection, &Selection::cited, this, [this](const std::vector<Source>& sources) {
+        if (std::ranges::any_of(sources, [this](const Source& source) { return m_session.hasRead(source.file); }))
+            m_dockArea->showPanel(Panel::Source);
     });
 }
 
-void Explorer::reveal(QDockWidget& dock)
+void Explorer::arrange()
 {
-    dock.show();
-    dock.raise();
-    dock.widget()->setFocus(Qt::ShortcutFocusReason);
+    QWidget* findings = m_dockArea->dock(Panel::Findings).widget();
+    const bool hadFocus = hasFocus();
+    const bool drawn = !m_diagram->diagram().boxes.empty();
+    const DockArea::Merit merit
+        = [this](QSize centre) { return m_diagram->meritIn(centre - QSize(0, m_testBar->sizeHint().height())); };
+    m_dockArea->setDiagram(drawn ? merit : nullptr);
+    // With nothing to draw, the text is what there is to see.
+    if (!drawn && m_session.snapshot().measurements.empty() && !m_source->texts().empty())
+        m_dockArea->showPanel(Panel::Source);
+    setFocusProxy(drawn ? m_diagram : findings);
+    if (hadFocus)
+        setFocus();
+}
+
+void Explorer::reveal(Panel panel)
+{
+    m_dockArea->showPanel(panel);
+    m_dockArea->dock(panel).widget()->setFocus(Qt::ShortcutFocusReason);
 }
 
 std::size_t Explorer::search(const QString& text)
@@ -72,24 +89,6 @@ std::size_t Explorer::search(const QString& text)
     if (!text.trimmed().isEmpty())
         m_selection.selectDevices(found);
     return found.size();
-}
-
-void Explorer::showVerdicts()
-{
-    const Snapshot& snapshot = m_session.snapshot();
-    const QString subject = qs(machineTitle(snapshot.machine));
-    // An alarm stands while tests run. An all-clear does not, since the results so far have not been judged.
-    const bool alarm = snapshot.verdict == Verdict::Fault || snapshot.verdict == Verdict::Warning;
-    if (m_session.isMeasuring() && !alarm)
-        m_verdict->showPending("The verdict follows the last test.", subject);
-    else
-        m_verdict->showVerdict(snapshot.verdict, qs(snapshot.headline), subject);
-
-    const std::optional<Diff>& diff = m_session.diff();
-    m_comparison->setVisible(diff.has_value());
-    if (diff)
-        m_comparison->showComparison(diff->verdict, qs(diff->headline),
-                                     "with " + qs(joinPresent({diff->before.name, diff->before.captured}, ", ")));
 }
 
 } // namespace lanemap::ui

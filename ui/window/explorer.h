@@ -5,15 +5,14 @@
 
 #include <QWidget>
 
-class QDockWidget;
-
 namespace lanemap::ui {
 
 class DeviceTree;
 class DiagramView;
 class DockArea;
 class PlotsPanel;
-class VerdictStrip;
+class SourcePanel;
+enum class Panel;
 
 /// One machine: its verdict, its diagram, and the panels docked around that.
 class Explorer : public QWidget {
@@ -26,22 +25,23 @@ public:
     PlotsPanel& plots() const { return *m_plots; }
     DockArea& dockArea() const { return *m_dockArea; }
 
-    /// Brings the dock to the front, and gives it the keyboard.
-    void reveal(QDockWidget& dock);
+    /// Brings the panel to the front, and gives it the keyboard.
+    void reveal(Panel panel);
     /// Selects the devices that match, and lists only them. Returns how many there are.
     std::size_t search(const QString& text);
 
 private:
-    void showVerdicts();
+    void arrange();
 
     Session& m_session;
     Selection& m_selection;
-    VerdictStrip* m_verdict;
-    VerdictStrip* m_comparison;
     DockArea* m_dockArea = nullptr;
     DiagramView* m_diagram;
     PlotsPanel* m_plots;
     DeviceTree* m_tree;
+    SourcePanel* m_source;
+    QWidget* m_testBar;
+    bool m_rewired = false;
 };
 
 } // namespace lanemap::ui

@@ -7,11 +7,12 @@
 #include "report/export/export.h"
 #include "ui/base/dialogs.h"
 #include "ui/base/strings.h"
-#include "ui/base/theme.h"
 #include "ui/diagram/diagram_view.h"
 #include "ui/plots/plots_panel.h"
 #include "ui/window/explorer.h"
 
+#include <QClipboard>
+#include <QGuiApplication>
 #include <QRegularExpression>
 
 namespace lanemap::ui {
@@ -27,30 +28,60 @@ QStringList pictureFilters()
 
 } // namespace
 
-Exporter::Exporter(Session& session, Explorer& explorer) : QObject(&explorer), m_session(session), m_explorer(explorer)
+Exporter::Exporter(Session& session, Selection& selection, Explorer& explorer, ExportChoices& choices)
+    : QObject(&explorer), m_session(session), m_selection(selection), m_explorer(explorer), m_choices(choices)
 {
 }
 
 Snapshot Exporter::subject() const
 {
-    Snapshot snapshot = m_session.judgedCopy();
-    if (m_anonymized)
+    Snapshot snapshot = &m_session.snapshot() == &m_session.whole() ? m_session.judgedCopy() : m_session.snapshot();
+    if (m_choices.anonymized)
         anonymize(snapshot);
     return snapshot;
 }
 
-std::string Exporter::diagramOf(const Snapshot& snapshot) const
+std::optional<TestCase> Exporter::route() const
+{
+    const std::optional<TestCase> selected = m_choices.withRoute ? m_selection.route() : std::nullopt;
+    if (!selected || !m_choices.anonymized || isLocal(*selected))
+        return selected;
+    // It names another host, so it is taken from the copy in which that has another name.
+    const Snapshot anonymous = subject();
+    const Measurement* result = m_selection.result() ? anonymous.findMeasurement(m_selection.result()->id) : nullptr;
+    return result ? std::optional<TestCase>(*result) : std::nullopt;
+}
+
+std::string Exporter::diagram() const
 {
     DiagramOptions options = m_explorer.diagramView().options();
+    options.detail = Detail::Full;
     options.title = true;
-    return diagramSvg(layOutDiagram(snapshot, options), currentPalette());
+    options.route = route();
+    options.lightRoute = true;
+    return diagramSvg(layOutDiagram(subject(), options), palette());
 }
 
 Figure Exporter::plotFigure() const
 {
-    if (auto figure = m_explorer.plots().currentPage().exported(subject()))
-        return *std::move(figure);
-    throw Error("this plot has nothing to show yet");
+    auto figure = m_explorer.plots().currentPage().exported(subject(), palette());
+    if (!figure)
+        throw Error("this plot has nothing to show yet");
+    if (figure->csv.empty())
+        throw Error("this is no plot: the report for a ticket has the events");
+    return *std::move(figure);
+}
+
+void Exporter::preview(ExportPreview::Subject shown, const std::function<void()>& save,
+                       const std::function<void()>& copy)
+{
+    auto* dialog = new ExportPreview(&m_explorer, std::move(shown), m_choices);
+    // Queued, so that the preview is gone before the file dialog opens.
+    connect(dialog, &QDialog::accepted, this,
+            [this, save] { QMetaObject::invokeMethod(this, save, Qt::QueuedConnection); });
+    if (copy)
+        connect(dialog, &ExportPreview::copyRequested, this, copy);
+    dialog->open();
 }
 
 bool Exporter::attempt(const std::function<void()>& action, const QString& success)
@@ -69,7 +100,7 @@ void Exporter::askAndWrite(const QString& title, const QString& nameEnding, cons
                            const Writer& write)
 {
     // The name may have come from a file, and must not choose the folder.
-    QString name = m_anonymized ? QString() : qs(m_session.machine().name).left(80);
+    QString name = m_choices.anonymized ? QString() : qs(m_session.machine().name).left(80);
     name.replace(QRegularExpression("[^\\w-]+"), "_");
     chooseSavePath(
         &m_explorer, title, (name.isEmpty() ? "machine" : name) + nameEnding, filters,
@@ -77,7 +108,7 @@ void Exporter::askAndWrite(const QString& title, const QString& nameEnding, cons
 }
 
 void Exporter::exportText(const QString& title, const QString& nameEnding, const QString& filter,
-                          std::string (*render)(const Snapshot&))
+                          const std::function<std::string(const Snapshot&)>& render)
 {
     askAndWrite(title, nameEnding, {filter},
                 [this, render](const std::filesystem::path& path) { writeFileAtomically(path, render(subject())); });
@@ -94,18 +125,34 @@ void Exporter::save(const std::function<void()>& then)
 
 void Exporter::exportReport()
 {
-    exportText("Export a report", {}, "HTML report (*.html)", htmlReport);
+    const auto save = [this] {
+        exportText("Export a report", {}, "HTML report (*.html)", [this](const Snapshot& snapshot) {
+            return htmlReport(snapshot, {.palette = m_choices.palette, .route = route()});
+        });
+    };
+    const auto picture = [this] {
+        DiagramOptions options;
+        options.title = true;
+        options.route = route();
+        return diagramSvg(layOutDiagram(subject(), options), palette());
+    };
+    preview({.title = "Export a report",
+             .note = "The report is one HTML file, with this diagram, the findings, the plots and the sources.",
+             .hasRoute = m_selection.route().has_value(),
+             .isReport = true,
+             .svg = picture},
+            save, {});
 }
 
 void Exporter::exportMeasurements()
 {
-    exportText("Export the measurements", "-measurements", tableFilter, measurementsCsv);
+    exportText("Export the measurements", "-measurements", tableFilter,
+               [](const Snapshot& snapshot) { return measurementsCsv(snapshot); });
 }
 
 void Exporter::exportLinks()
 {
-    exportText("Export the links", "-links", tableFilter,
-               [](const Snapshot& snapshot) { return linksCsv(snapshot.machine); });
+    exportText("Export the links", "-links", tableFilter, [](const Snapshot& snapshot) { return linksCsv(snapshot); });
 }
 
 void Exporter::exportGraph()
@@ -120,30 +167,50 @@ void Exporter::exportSnapshot()
 
 void Exporter::exportDiagram()
 {
-    askAndWrite("Export the diagram", {}, pictureFilters(),
-                [this](const std::filesystem::path& path) { savePicture(diagramOf(subject()), path); });
+    const auto save = [this] {
+        askAndWrite("Export the diagram", {}, pictureFilters(),
+                    [this](const std::filesystem::path& path) { savePicture(diagram(), path); });
+    };
+    preview({.title = "Export the diagram",
+             .hasRoute = m_selection.route().has_value(),
+             .svg = [this] { return diagram(); }},
+            save, [this] { copyDiagram(); });
 }
 
 void Exporter::exportPlot()
 {
-    if (!attempt([this] { plotFigure(); }, {}))
+    bool isTable = false;
+    if (!attempt([&] { isTable = plotFigure().svg.empty(); }, {}))
         return;
-    askAndWrite("Export the plot", "-plot", pictureFilters() << tableFilter, [this](const std::filesystem::path& path) {
+    if (isTable)
+        return exportMeasurements();
+    const auto write = [this](const std::filesystem::path& path) {
         if (toLower(path.extension().string()) == ".csv")
             writeFileAtomically(path, plotFigure().csv);
         else
             savePicture(plotFigure().svg, path);
-    });
+    };
+    preview(
+        {.title = "Export the plot", .svg = [this] { return plotFigure().svg; }},
+        [this, write] { askAndWrite("Export the plot", "-plot", pictureFilters() << tableFilter, write); },
+        [this] { copyPlot(); });
 }
 
 void Exporter::copyDiagram()
 {
-    attempt([this] { copyPicture(diagramOf(subject())); }, "Copied the diagram");
+    attempt([this] { copyPicture(diagram()); }, "Copied the diagram");
 }
 
 void Exporter::copyPlot()
 {
-    attempt([this] { copyPicture(plotFigure().svg); }, "Copied the plot");
+    const auto copy = [this] {
+        const Figure figure = plotFigure();
+        if (figure.svg.empty())
+            QGuiApplication::clipboard()->setText(qs(figure.csv));
+        else
+            copyPicture(figure.svg);
+    };
+    attempt(copy, "Copied the plot");
 }
 
 } // namespace lanemap::ui

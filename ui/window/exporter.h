@@ -2,7 +2,8 @@
 #pragma once
 
 #include "ui/base/picture.h"
-#include "ui/session/session.h"
+#include "ui/session/selection.h"
+#include "ui/window/export_preview.h"
 
 #include <QWidget>
 
@@ -15,10 +16,8 @@ class Exporter : public QObject {
     Q_OBJECT
 
 public:
-    Exporter(Session& session, Explorer& explorer);
-
-    /// For everything but save().
-    void setAnonymized(bool anonymized) { m_anonymized = anonymized; }
+    /// The choices apply to everything but save().
+    Exporter(Session& session, Selection& selection, Explorer& explorer, ExportChoices& choices);
 
     /// Calls `then` once the snapshot is safely written.
     void save(const std::function<void()>& then = {});
@@ -39,18 +38,23 @@ signals:
 private:
     using Writer = std::function<void(const std::filesystem::path&)>;
 
+    /// All that is open, or only the machine that is shown if that is not the one at the top.
     Snapshot subject() const;
-    std::string diagramOf(const Snapshot& snapshot) const;
+    Palette palette() const { return m_choices.palette.value_or(Palette::Light); }
+    std::optional<TestCase> route() const;
+    std::string diagram() const;
+    void preview(ExportPreview::Subject shown, const std::function<void()>& save, const std::function<void()>& copy);
     /// Throws Error if there is no plot.
     Figure plotFigure() const;
     void askAndWrite(const QString& title, const QString& nameEnding, const QStringList& filters, const Writer& write);
     void exportText(const QString& title, const QString& nameEnding, const QString& filter,
-                    std::string (*render)(const Snapshot&));
+                    const std::function<std::string(const Snapshot&)>& render);
     bool attempt(const std::function<void()>& action, const QString& success);
 
     Session& m_session;
+    Selection& m_selection;
     Explorer& m_explorer;
-    bool m_anonymized = false;
+    ExportChoices& m_choices;
 };
 
 } // namespace lanemap::ui

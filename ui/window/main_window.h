@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ui/session/selection.h"
+#include "ui/window/export_choices.h"
 
 #include <QMainWindow>
 
@@ -13,10 +14,12 @@ namespace lanemap::ui {
 class Explorer;
 class Exporter;
 class FleetPage;
+class MachineTab;
 class MessageStrip;
+class PlaceBar;
 class StartPage;
 
-/// Turns between the start page, a machine and a fleet, and sees that no measurement is lost on the way.
+/// Turns between the start page, a fleet and the open machines, and sees that no work is lost on the way.
 class MainWindow : public QMainWindow {
     Q_OBJECT
 
@@ -27,18 +30,29 @@ public:
     explicit MainWindow(OpenOptions options = {});
     ~MainWindow() override;
 
-    Session& session() { return m_session; }
-    Selection& selection() { return m_selection; }
+    // Of the machine that is shown, or was last. With none, they belong to a session that is not open.
+    Session& session();
+    Selection& selection();
+    Explorer& explorer() const;
+    Exporter& exporter() const;
+
     StartPage& startPage() const { return *m_start; }
-    Explorer& explorer() const { return *m_explorer; }
     FleetPage& fleetPage() const { return *m_fleet; }
-    Exporter& exporter() const { return *m_exporter; }
+    PlaceBar& placeBar() const { return *m_places; }
+    ExportChoices& exportChoices() { return m_exportChoices; }
+    /// The one whose work the status bar shows, and Cancel stops.
+    Worker& worker();
 
     Page page() const;
     void turnTo(Page page);
+    /// "dgx-1", "the fleet"; empty if goBack() has nowhere to go.
+    QString wayBack() const;
+    void goBack();
 
-    /// Asks first, if measurements would be lost.
+    /// In a new tab, unless one has these very sources and nothing to lose.
     void open(Opening opening);
+    /// Asks first, if work would be lost.
+    void closePage();
 
     enum class Intent { Open, Add, Ask };
     /// Takes the files or the text of a paste or a drop.
@@ -46,28 +60,42 @@ public:
 
 signals:
     void pageChanged();
+    /// The page, or its work, snapshot or selection.
+    void stateChanged();
+    void diagramMenuRequested(QPoint globalPosition);
 
 protected:
     void closeEvent(QCloseEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
     void dragEnterEvent(QDragEnterEvent* event) override;
     void dropEvent(QDropEvent* event) override;
 
 private:
-    void connectSession();
-    void whenNothingIsLost(const std::function<void()>& proceed);
+    MachineTab* makeTab();
+    MachineTab* tabFor(const Opening& opening);
+    void visit(QWidget* page);
+    void requestClosing(QWidget* page);
+    void remove(QWidget* page);
+    QWidget* pageBehind() const;
+    QString titleOf(const QWidget* page) const;
+    void whenNothingIsLost(std::vector<MachineTab*> tabs, const std::function<void()>& proceed);
     void offerInstallation(const QString& problem, Opening opening);
+    std::string nameForPaste();
     void report(const QString& problem);
-    void refreshTitle();
+    void say(const QString& news);
+    void refresh();
 
     OpenOptions m_options;
-    Session m_session;
-    Selection m_selection{m_session};
+    ExportChoices m_exportChoices;
+    Worker m_fleetWorker;
+    PlaceBar* m_places;
     MessageStrip* m_message;
     QStackedWidget* m_pages;
     StartPage* m_start;
-    Explorer* m_explorer;
     FleetPage* m_fleet;
-    Exporter* m_exporter;
+    std::vector<MachineTab*> m_tabs;
+    MachineTab* m_current = nullptr; ///< one of those, or a blank one while there are none
+    std::vector<QWidget*> m_visited; ///< the pages that are open, the latest last
     int m_pastes = 0;
     bool m_mayClose = false;
 };

@@ -15,6 +15,7 @@
 #include "ui/window/explorer.h"
 #include "ui/window/exporter.h"
 #include "ui/window/main_window.h"
+#include "ui/window/place_bar.h"
 #include "ui/window/recent.h"
 #include "ui/window/ssh_dialogs.h"
 #include "ui/window/start_page.h"
@@ -60,7 +61,7 @@ void Commands::makeOpeningActions(QMenu& file)
     addToToolBar(
         add(file, "Start pa&ge", {"Alt+Home"}, Needs::Nothing, [this] { m_window.turnTo(MainWindow::Page::Start); }),
         "Start", icon(Glyph::Home));
-    wayIn(file, "Check &this machine", {"Ctrl+T"}, Glyph::Server, "Discover, measure and judge. It changes nothing.",
+    wayIn(file, "Check &this computer", {"Ctrl+T"}, Glyph::Server, "Discover, measure and judge. It changes nothing.",
           [this] { m_window.open({.sources = {"local"}, .check = true}); });
     QAction* remote
         = wayIn(file, "&Connect to a server…", {"Ctrl+K"}, Glyph::Remote, "Any host that your ssh can reach", [this] {
@@ -70,10 +71,11 @@ void Commands::makeOpeningActions(QMenu& file)
         = wayIn(file, "&Paste", QKeySequence::Paste, Glyph::Paste, "nvidia-smi, lspci, a benchmark, or a whole mail",
                 [this] { m_window.receive(QApplication::clipboard()->mimeData(), MainWindow::Intent::Ask); });
     QAction* files = wayIn(file, "&Open files…", QKeySequence::Open, Glyph::Open,
-                           "A snapshot or any tool's output. Or drop them here.",
+                           "A bug report, a log, any tool's output. Or drop them here.",
                            [=, this] { chooseFiles(&m_window, "Open the files of one machine", open); });
-    add(file, "Open a sysfs fol&der…", {}, Needs::Nothing, [=, this] {
-        chooseFolder(&m_window, "Open a folder that holds sys/", [=](const QString& folder) { open({folder}); });
+    add(file, "Open a fol&der…", {}, Needs::Nothing, [=, this] {
+        chooseFolder(&m_window, "Open an unpacked report, or a folder that holds sys/",
+                     [=](const QString& folder) { open({folder}); });
     });
     QMenu* recent = file.addMenu("Open &recent");
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { fillRecentMenu(*recent); });
@@ -100,23 +102,20 @@ void Commands::makeOpeningActions(QMenu& file)
 
 void Commands::makeSavingActions(QMenu& file)
 {
-    Exporter* exporter = &m_window.exporter();
-    Session* session = &m_window.session();
     file.addSeparator();
-    add(file, "&Add files to this machine…", {"Ctrl+I"}, Needs::ShownMachine, [this, session] {
-        chooseFiles(&m_window, "Add to this machine", [session](const QStringList& files) {
-            for (const std::string& source : sourcesOf(files))
-                session->add(source);
-        });
+    add(file, "&Add files to this machine…", {"Ctrl+I"}, Needs::ShownMachine, [this] {
+        chooseFiles(&m_window, "Add to this machine",
+                    [this](const QStringList& files) { m_window.session().add(sourcesOf(files)); });
     });
     add(file, "Add the clip&board to it", {"Ctrl+Shift+V"}, Needs::ShownMachine,
         [this] { m_window.receive(QApplication::clipboard()->mimeData(), MainWindow::Intent::Add); });
-    QAction* compare = add(file, "Co&mpare with a snapshot…", {"Ctrl+D"}, Needs::ShownMachine, [this, session] {
+    QAction* compare = add(file, "Co&mpare with a snapshot…", {"Ctrl+D"}, Needs::ShownMachine, [this] {
         chooseFile(&m_window, "Compare with an earlier or known good snapshot",
-                   [session](const QString& earlier) { session->compareWith(earlier.toStdString()); });
+                   [this](const QString& earlier) { m_window.session().compareWith(earlier.toStdString()); });
     });
     file.addSeparator();
-    QAction* save = add(file, "&Save…", QKeySequence::Save, Needs::OpenMachine, [exporter] { exporter->save(); });
+    QAction* save
+        = add(file, "&Save…", QKeySequence::Save, Needs::ShownMachine, [this] { m_window.exporter().save(); });
     QMenu* exports = file.addMenu("&Export");
     m_actions.emplace_back(exports->menuAction(), Needs::ShownMachine);
     for (const auto& [text, keys, act] : {std::tuple("&Report for a ticket…", "Ctrl+E", &Exporter::exportReport),
@@ -126,12 +125,16 @@ void Commands::makeSavingActions(QMenu& file)
                                           {"&Links as CSV…", "", &Exporter::exportLinks},
                                           {"&Graph as DOT…", "", &Exporter::exportGraph},
                                           {"&Snapshot…", "", &Exporter::exportSnapshot}})
-        add(*exports, text, {keys}, Needs::ShownMachine, std::bind_front(act, exporter));
+        add(*exports, text, {keys}, Needs::ShownMachine, [this, member = act] { (m_window.exporter().*member)(); });
     exports->addSeparator();
-    addSwitch(*exports, "&Anonymize exports", {}, [exporter](bool chosen) {
-        exporter->setAnonymized(chosen);
-    })->setStatusTip("Leaves out host names, serial numbers, UUIDs and GUIDs");
+    ExportChoices* choices = &m_window.exportChoices();
+    QAction* anonymize = addSwitch(
+        *exports, "&Anonymize exports", {}, Needs::ShownMachine, [=] { return choices->anonymized; },
+        [=](bool on) { choices->anonymized = on; });
+    connect(exports, &QMenu::aboutToShow, this, &Commands::refresh);
+    anonymize->setStatusTip("Leaves out host names, serial numbers, UUIDs and GUIDs");
     file.addSeparator();
+    add(file, "C&lose the tab", {"Ctrl+W"}, Needs::ClosablePage, [this] { m_window.closePage(); });
     add(file, "&Quit", {"Ctrl+Q"}, Needs::Nothing, [this] { m_window.close(); });
 
     addToToolBar(save, "Save", icon(Glyph::Save));
@@ -143,6 +146,8 @@ void Commands::makeSavingActions(QMenu& file)
 void Commands::makeEditMenu()
 {
     QMenu* edit = m_window.menuBar()->addMenu("&Edit");
+    m_undo = add(*edit, {}, QKeySequence::Undo, Needs::Addition, [this] { m_window.session().undoAddition(); });
+    edit->addSeparator();
     m_diagramActions << add(*edit, "Copy the &diagram", {"Ctrl+Shift+C"}, Needs::ShownMachine,
                             [this] { m_window.exporter().copyDiagram(); });
     add(*edit, "Copy the &plot", {}, Needs::ShownMachine, [this] { m_window.exporter().copyPlot(); });
@@ -161,17 +166,17 @@ void Commands::makeEditMenu()
 
 void Commands::makeTestMenu()
 {
-    Session* session = &m_window.session();
     QMenu* test = m_window.menuBar()->addMenu("&Test");
-    QAction* check = add(*test, "&Check", {"F5"}, Needs::MeasurableMachine, [=] { session->check(CheckDepth::Quick); });
+    QAction* check = add(*test, "Run a &check", {"F5"}, Needs::MeasurableMachine,
+                         [this] { m_window.session().check(CheckDepth::Quick); });
     check->setStatusTip("Measures what a verdict needs. It sends nothing into the network.");
-    add(*test, "&Full check…", {"Shift+F5"}, Needs::MeasurableMachine, [this, session] {
+    add(*test, "&Full check…", {"Shift+F5"}, Needs::MeasurableMachine, [this] {
         ask(&m_window, "Run every test?", riskOfFullTests,
-            {{"Run them all", [=] { session->check(CheckDepth::Full); }}});
+            {{"Run them all", [this] { m_window.session().check(CheckDepth::Full); }}});
     });
     m_run = add(*test, "&Run the selected test", {"Ctrl+R"}, Needs::Plan, [this] { m_window.selection().run(); });
-    add(*test, "Fill the &heatmap…", {"F6"}, Needs::MeasurableMachine, [this, session] {
-        m_window.explorer().reveal(*m_window.explorer().dockArea().docks()[1]);
+    add(*test, "Fill the &heatmap…", {"F6"}, Needs::MeasurableMachine, [this] {
+        m_window.explorer().reveal(Panel::Plots);
         const Heatmap& map = m_window.explorer().plots().showHeatmap();
         Plan plan;
         for (const HeatmapCell& cell : map.cells) {
@@ -182,46 +187,64 @@ void Commands::makeTestMenu()
             return m_window.statusBar()->showMessage("This heatmap has no untested cell.", 8000);
         ask(&m_window, "Run " + qs(countOf(plan.size(), "test")) + "?",
             qs(map.title) + ", for every untested cell.\n" + riskOfFullTests,
-            {{"Run them all", [=, title = qs(map.title)] { session->run(plan, title); }}});
+            {{"Run them all", [this, plan, title = qs(map.title)] { m_window.session().run(plan, title); }}});
     });
-    QAction* cancel = add(*test, "Ca&ncel", {"Esc"}, Needs::Work, [=] { session->worker().cancel(); });
+    QAction* cancel = add(*test, "Ca&ncel", {"Esc"}, Needs::Work, [this] { m_window.worker().cancel(); });
     cancel->setIcon(icon(Glyph::Close));
-    addToToolBar(check, "Check this machine", icon(Glyph::Run, Ink::Ok));
+    addToToolBar(check, "Run a check", icon(Glyph::Run, Ink::Ok));
 
-    auto* progress = new WorkProgress(session->worker(), cancel);
-    m_window.statusBar()->addPermanentWidget(progress, 1);
+    m_progress = new WorkProgress(cancel);
+    m_window.statusBar()->addPermanentWidget(m_progress, 1);
     m_window.statusBar()->setSizeGripEnabled(false);
     // Or the diagram would jump whenever work starts.
-    m_window.statusBar()->setFixedHeight(progress->sizeHint().height() + 4);
+    m_window.statusBar()->setFixedHeight(m_progress->sizeHint().height() + 4);
 }
 
 void Commands::makeViewMenu()
 {
-    Explorer* explorer = &m_window.explorer();
-    DiagramView* diagram = &explorer->diagramView();
     QMenu* view = m_window.menuBar()->addMenu("&View");
-    add(*view, "Zoom &in", {}, Needs::ShownMachine, [=] {
-        diagram->zoomBy(1.25);
-    })->setShortcuts({QKeySequence("Ctrl++"), QKeySequence("Ctrl+=")});
-    add(*view, "Zoom &out", {"Ctrl+-"}, Needs::ShownMachine, [=] { diagram->zoomBy(0.8); });
-    m_diagramActions << add(*view, "&Fit the diagram", {"Ctrl+0"}, Needs::ShownMachine, [=] { diagram->fit(); });
-    QAction* all = addSwitch(*view, "Show &all devices", {"Ctrl+U"}, [=](bool on) { diagram->setShowAllDevices(on); });
-    connect(diagram, &DiagramView::unfoldRequested, all, [all] { all->setChecked(true); });
-    m_diagramActions << all << addSwitch(*view, "Show every fabric &link", {"Ctrl+L"}, [=](bool on) {
-        diagram->setExpandFabric(on);
-    });
+    makeDiagramActions(*view);
     view->addSeparator();
     add(*view, "&Machine", {"Ctrl+1"}, Needs::OpenMachine, [this] { m_window.turnTo(MainWindow::Page::Machine); });
     int number = 1;
-    for (QDockWidget* dock : explorer->dockArea().docks())
-        add(*view, dock->windowTitle(), QString("Ctrl+%1").arg(++number), Needs::ShownMachine,
-            [=] { explorer->reveal(*dock); });
-    m_backToFleet
-        = add(*view, "Flee&t", {"Alt+Left"}, Needs::Fleet, [this] { m_window.turnTo(MainWindow::Page::Fleet); });
-    addToToolBar(m_backToFleet, "Back to the fleet", icon(Glyph::Fleet));
-    add(*view, "&Reset the panels", {}, Needs::ShownMachine, [=] { explorer->dockArea().reset(); });
+    for (const Panel panel : allPanels)
+        add(*view, titleOf(panel), QString("Ctrl+%1").arg(++number), Needs::ShownMachine,
+            [this, panel] { m_window.explorer().reveal(panel); });
+    add(*view, "&Reset the panels", {}, Needs::ShownMachine, [this] { m_window.explorer().dockArea().reset(); });
+    view->addSeparator();
+    m_back = add(*view, {}, {"Alt+Left"}, Needs::WayBack, [this] { m_window.goBack(); });
+    add(*view, "&Next tab", {}, Needs::Nothing, [this] {
+        m_window.placeBar().step(1);
+    })->setShortcuts({QKeySequence("Ctrl+Tab"), QKeySequence("Ctrl+PgDown")});
+    add(*view, "&Previous tab", {}, Needs::Nothing, [this] {
+        m_window.placeBar().step(-1);
+    })->setShortcuts({QKeySequence("Ctrl+Shift+Tab"), QKeySequence("Ctrl+PgUp")});
     view->addSeparator();
     makeSchemeMenu(*view);
+}
+
+void Commands::makeDiagramActions(QMenu& view)
+{
+    const auto diagram = [this] { return &m_window.explorer().diagramView(); };
+    const auto addOption
+        = [&](const QString& text, const QKeySequence& keys, Needs needs, bool DiagramOptions::* option) {
+              QAction* action = addSwitch(
+                  view, text, keys, needs, [=] { return diagram()->options().*option; },
+                  [=](bool on) { diagram()->setOption(option, on); });
+              m_diagramActions << action;
+              return action;
+          };
+    add(view, "Zoom &in", {}, Needs::ShownMachine, [=] {
+        diagram()->zoomBy(1.25);
+    })->setShortcuts({QKeySequence("Ctrl++"), QKeySequence("Ctrl+=")});
+    add(view, "Zoom &out", {"Ctrl+-"}, Needs::ShownMachine, [=] { diagram()->zoomBy(0.8); });
+    m_diagramActions << add(view, "&Fit the diagram", {"Ctrl+0"}, Needs::ShownMachine, [=] { diagram()->fit(); });
+    addOption("Show &all devices", {"Ctrl+U"}, Needs::ShownMachine, &DiagramOptions::showAllDevices);
+    addOption("Show every fabric &link", {"Ctrl+L"}, Needs::ShownMachine, &DiagramOptions::expandFabric);
+    QAction* fabric = addOption("Fabric &view", {"Ctrl+G"}, Needs::Fabric, &DiagramOptions::fabricView);
+    fabric->setStatusTip("Only the GPUs and the links between them, as a ring, a cube or paired dies");
+    m_toolBar->addSeparator();
+    addToToolBar(fabric, "Fabric", icon(Glyph::Fabric));
 }
 
 void Commands::makeSchemeMenu(QMenu& view)
@@ -257,11 +280,11 @@ void Commands::showShortcuts()
                                         {"GPU, HCA, HCA, GPU", "The four ends of an RDMA test"},
                                         {"Ctrl+click, Shift+drag", "Several devices, for all their pairs"},
                                         {"Enter", "Run the test"},
-                                        {"Drag, wheel", "Pan and zoom"},
+                                        {"Drag, wheel", "Pan and zoom; zooming out drops detail"},
                                         {"Arrows, Space", "Move between devices, and choose one"},
                                         {"L", "Step through that device's links"},
                                         {"Shift+arrows", "Pan"},
-                                        {"Right-click", "Degrade a link of an example"},
+                                        {"Right-click", "Degrade or repair a link of an example"},
                                         {"Esc", "Cancel the tests, or clear the selection"}})
         rows += QString("<tr><td><b>%1</b></td><td>%2</td></tr>").arg(keys, meaning);
     QMessageBox::about(&m_window, "Mouse and keys",

@@ -10,6 +10,7 @@
 #include <QAction>
 #include <QBoxLayout>
 #include <QLabel>
+#include <QPushButton>
 
 namespace lanemap::ui {
 namespace {
@@ -22,7 +23,7 @@ QLabel* listHeading(const QString& text)
     return label;
 }
 
-QLayout* masthead()
+QLayout* masthead(QWidget* atTheRight)
 {
     auto* logo = new QLabel;
     logo->setPixmap(applicationIcon().pixmap(56, 56));
@@ -39,12 +40,14 @@ QLayout* masthead()
     row->setSpacing(14);
     row->addWidget(logo);
     row->addLayout(words, 1);
+    row->addWidget(atTheRight);
     return row;
 }
 
 } // namespace
 
-StartPage::StartPage() : m_waysIn(new QVBoxLayout), m_recent(new QVBoxLayout)
+StartPage::StartPage()
+    : m_back(new QPushButton(icon(Glyph::Back), {})), m_waysIn(new QVBoxLayout), m_recent(new QVBoxLayout)
 {
     setAccessibleName("Start page");
     setFrameShape(QFrame::NoFrame);
@@ -76,7 +79,7 @@ StartPage::StartPage() : m_waysIn(new QVBoxLayout), m_recent(new QVBoxLayout)
     content->setMaximumWidth(1120);
     auto* rows = new QVBoxLayout(content);
     rows->setSpacing(24);
-    rows->addLayout(masthead());
+    rows->addLayout(masthead(m_back));
     rows->addLayout(columns);
 
     auto* page = new QWidget;
@@ -89,6 +92,13 @@ StartPage::StartPage() : m_waysIn(new QVBoxLayout), m_recent(new QVBoxLayout)
         centred->setColumnStretch(column, stretch);
     setWidget(page);
     refreshRecent();
+    connect(m_back, &QPushButton::clicked, this, &StartPage::backRequested);
+}
+
+void StartPage::setWayBack(const QString& title)
+{
+    m_back->setText(plainEntry("Back to " + fontMetrics().elidedText(title, Qt::ElideMiddle, 260)));
+    m_back->setVisible(!title.isEmpty());
 }
 
 void StartPage::addWayIn(QAction* action, const QString& title, const QIcon& icon)

@@ -5,6 +5,7 @@
 
 #include <QScrollArea>
 
+class QPushButton;
 class QVBoxLayout;
 
 namespace lanemap::ui {
@@ -19,13 +20,17 @@ public:
     /// A card that triggers the action.
     void addWayIn(QAction* action, const QString& title, const QIcon& icon);
     void refreshRecent();
+    /// Names the page that is open behind this one; empty if there is none.
+    void setWayBack(const QString& title);
 
 signals:
     void chosen(const lanemap::ui::Opening& opening);
+    void backRequested();
 
 private:
     void addRow(QVBoxLayout& list, const QString& title, const QString& explanation, const Opening& opening);
 
+    QPushButton* m_back;
     QVBoxLayout* m_waysIn;
     QVBoxLayout* m_recent;
 };

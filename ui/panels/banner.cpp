@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "ui/panels/banner.h"
+
+#include "model/cluster.h"
+#include "report/wording.h"
+#include "ui/base/icons.h"
+#include "ui/base/strings.h"
+#include "ui/panels/strip.h"
+#include "ui/session/scope.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QPushButton>
+
+#include <utility>
+
+namespace lanemap::ui {
+namespace {
+
+/// Of the machine alone, where the snapshot's own verdict covers a cluster.
+std::pair<Verdict, QString> ownVerdictOf(const Snapshot& snapshot)
+{
+    if (snapshot.cluster)
+        return {snapshot.cluster->ownVerdict, qs(snapshot.cluster->ownHeadline)};
+    return {snapshot.verdict, qs(snapshot.headline)};
+}
+
+} // namespace
+
+Banner::Banner(Session& session)
+    : m_session(session),
+      m_cluster(new VerdictStrip),
+      m_verdict(new VerdictStrip),
+      m_comparison(new VerdictStrip),
+      m_testRest(new QPushButton(icon(Glyph::Run, Ink::Highlight), {})),
+      m_machines(new QComboBox)
+{
+    m_testRest->setToolTip("Runs the check (F5). It sends nothing into the network.");
+    m_machines->setAccessibleName("Machine");
+    m_machines->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    m_machines->setMaximumWidth(260);
+    m_machines->setMaxVisibleItems(24);
+    m_verdict->append(m_machines);
+    m_verdict->append(m_testRest);
+    auto* stop = new QPushButton("Stop comparing");
+    m_comparison->append(stop);
+    m_cluster->setAccessibleName("Cluster");
+    m_comparison->setAccessibleName("Comparison");
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins({});
+    column->setSpacing(0);
+    column->addWidget(m_verdict);
+    column->addWidget(m_cluster);
+    column->addWidget(m_comparison);
+
+    connect(stop, &QPushButton::clicked, &session, &Session::stopComparing);
+    connect(m_testRest, &QPushButton::clicked, this, [this] { m_session.check(CheckDepth::Quick); });
+    connect(m_machines, &QComboBox::currentIndexChanged, this, [this](int index) {
+        m_session.showMachine(membersOf(m_session.whole()).at(static_cast<std::size_t>(index))->machine.name);
+    });
+    connect(&session, &Session::changed, this, &Banner::refresh);
+    connect(&session.worker(), &Worker::changed, this, [this] {
+        m_testRest->setEnabled(!m_session.worker().isBusy());
+        if (m_session.isMeasuring() != m_wasMeasuring)
+            refresh();
+    });
+}
+
+void Banner::refresh()
+{
+    m_wasMeasuring = m_session.isMeasuring();
+    showVerdict();
+    showCluster();
+    const std::optional<Diff>& diff = m_session.diff();
+    m_comparison->setVisible(diff.has_value());
+    if (diff)
+        m_comparison->showComparison(diff->verdict, qs(diff->headline),
+                                     "with " + qs(joinPresent({diff->before.name, diff->before.captured}, ", ")));
+}
+
+void Banner::showVerdict()
+{
+    const Snapshot& snapshot = m_session.snapshot();
+    const auto [verdict, headline] = ownVerdictOf(snapshot);
+    const auto& cluster = m_session.whole().cluster;
+    const QString subject = cluster ? qs(countOf(cluster->others.size() + 1, "machine")) + ':' : m_session.title();
+    const bool alarm = verdict == Verdict::Fault || verdict == Verdict::Warning;
+    const bool unproven = !alarm && !m_session.isMeasuring() && !isMachineTested(snapshot);
+    const bool measurable = m_session.whyNotMeasurable().isEmpty();
+    // An alarm stands while tests run. An all-clear does not, since the results so far have not been judged.
+    if (m_session.isMeasuring() && !alarm)
+        m_verdict->showPending("The verdict follows the last test.", subject);
+    else if (unproven && verdict == Verdict::Ok)
+        m_verdict->showUnproven(hasBeenMeasured(snapshot), headline, subject);
+    else
+        m_verdict->showVerdict(verdict, headline, subject);
+
+    if (const QString coverage = unproven ? qs(describeCoverage(snapshot)) : QString(); !coverage.isEmpty())
+        m_verdict->setDetail(coverage + (measurable ? "." : ". The output of a benchmark would test more."));
+    m_testRest->setText(hasBeenMeasured(snapshot) ? "Test the rest" : "Test it");
+    m_testRest->setVisible(unproven && measurable && checkWouldAddTests(snapshot));
+}
+
+void Banner::showCluster()
+{
+    const auto members = m_session.whole().cluster ? membersOf(m_session.whole()) : std::vector<const Snapshot*>();
+    const Snapshot& whole = m_session.whole();
+    m_cluster->setVisible(whole.verdict != ownVerdictOf(m_session.snapshot()).first);
+    m_cluster->showVerdict(whole.verdict, qs(whole.headline), qs("all " + countOf(members.size(), "machine")));
+    QStringList names;
+    for (const Snapshot* member : members)
+        names.append(member->machine.name.empty() ? "no name" : qs(printable(member->machine.name)));
+    fillChooser(*m_machines, names,
+                static_cast<int>(std::ranges::find(members, &m_session.snapshot()) - members.begin()));
+    int index = 0;
+    for (const Snapshot* member : members) {
+        const auto [verdict, headline] = ownVerdictOf(*member);
+        m_machines->setItemIcon(index, verdictIcon(verdict, isMachineTested(*member)));
+        m_machines->setItemData(index++, plainTip(headline), Qt::ToolTipRole);
+    }
+}
+
+} // namespace lanemap::ui
