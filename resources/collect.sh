@@ -58,8 +58,9 @@ list_sysfs() {
     files() {
         folder=$1
         shift
+        # Given a second name, even an empty one, head prints each file's name.
         # shellcheck disable=SC2086
-        for file; do head -n 80 /dev/null $folder/$file && echo || echo; done 2>/dev/null
+        for file; do head -n 80 '' $folder/$file; echo; done 2>/dev/null
     }
     echo "# Lanemap's listing of sysfs"
     # shellcheck disable=SC2086
@@ -71,10 +72,10 @@ list_sysfs() {
     files "$hca" hca_type fw_ver board_id node_guid
     files "$hca/ports/*" state phys_state rate link_layer lid gids/0 gid_attrs/ndevs/0 'counters/*err*' \
         counters/link_downed hw_counters/rx_icrc_encapsulated
-    files sys/class 'infiniband_verbs/uverbs*/ibdev' 'net/*/bonding/slaves' 'net/*/bonding/mode' 'net/*/speed' 'net/*/operstate'
+    files 'sys/class/net/*' bonding/slaves bonding/mode speed operstate
     files "$kfd" gpu_id properties '*_links/*/properties'
-    files sys/devices/system 'node/node*/cpulist' 'node/node*/meminfo' 'cpu/cpu*/topology/physical_package_id' \
-        'cpu/cpu*/topology/thread_siblings_list'
+    files 'sys/devices/system/node/node*' cpulist cpumap meminfo
+    files 'sys/devices/system/cpu/cpu*/topology' physical_package_id thread_siblings_list
     files sys/class/dmi/id sys_vendor product_name product_serial
     files sys/module nvidia/version amdgpu/version mlx5_core/version
     files proc cpuinfo sys/kernel/hostname sys/kernel/osrelease driver/nvidia/version 'driver/nvidia/gpus/*/numa_status'
