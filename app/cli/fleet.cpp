@@ -71,8 +71,8 @@ public:
             if (std::ranges::count(std::array{"html", "json", "csv", "prom", "txt"}, extensionOf(m_report)) == 0)
                 throw Error("cannot tell the format of " + m_report + ": end its name in html, json, csv, prom or txt");
             requireWritable(m_report);
+            refuseToReplace(m_files, m_report, false);
         }
-        catchInterrupts();
         const Fleet fleet = m_files.empty() || std::ranges::all_of(m_files, isMeasurableSource) ? survey() : read();
         print(renderFleet(fleet, m_output.format(), m_output.style()));
         if (!m_report.empty())
@@ -110,6 +110,7 @@ private:
 
     Fleet survey()
     {
+        catchInterrupts();
         ProgressLine line;
         SurveyOptions options = m_survey;
         options.open = m_machine.options();

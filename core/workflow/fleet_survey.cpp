@@ -86,7 +86,7 @@ public:
             throw Error("it was stopped before its end");
         std::vector<Measurement> results = here.snapshot().measurements;
         for (Measurement& result : results)
-            (result.fromHost.empty() ? result.fromHost : result.toHost) = names[0];
+            (endsOf(result).from.isLocal() ? result.fromHost : result.toHost) = names[0];
         return results;
     }
 
