@@ -6,8 +6,8 @@ if [[ ${1-} == --arch ]]; then
     shift 2
 fi
 [[ $arch =~ ^(x86_64|aarch64)$ ]] || { echo "${0##*/}: --arch is x86_64 or aarch64" >&2; exit 2; }
-packages=$(realpath -m "${1:-$(dirname "$0")/../build/packages}")
 build=$(realpath -m "${LANEMAP_BUILD_DIR:-$(dirname "$0")/../build}")
+packages=$(realpath -m "${1:-$build/packages}")
 cd "$(dirname "$0")/.." || exit
 version=$(sed -n 's/^project(Lanemap VERSION \([^ ]*\).*/\1/p' CMakeLists.txt)
 mkdir -p "$packages"
