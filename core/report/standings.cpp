@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "report/standings.h"
 
+#include "hardware/link_design.h"
 #include "report/results.h"
 #include "report/shown_route.h"
+#include "report/wording.h"
 
 #include <fmt/format.h>
 
@@ -102,8 +104,10 @@ std::optional<TellingRate> TellingRates::of(const Link& link) const
     if (!evidence.telling)
         return std::nullopt;
     TellingRate telling{evidence.telling->rate, evidence.telling->expected, evidence.standing == Standing::Limited};
+    // What the route should reach says nothing of a link that is wider than the route.
     if (telling.atLeast)
-        telling.due = std::max(telling.due, evidence.designed.value_or(Rate()));
+        telling.due = evidence.designed > telling.due ? evidence.designed : std::nullopt;
+    telling.ofBundle = leadsToNvSwitch(m_snapshot.machine, link);
     if (const auto found = m_measurements.find(evidence.telling->measurement); found != m_measurements.end()) {
         telling.measurement = found->second;
         telling.unusualTest = unusualTestOn(m_snapshot.machine, link, *found->second);
@@ -113,18 +117,23 @@ std::optional<TellingRate> TellingRates::of(const Link& link) const
 
 std::string toString(const TellingRate& telling)
 {
-    return fmt::format("{}{} of {}", telling.atLeast ? "≥" : "", formatFigure(telling.rate.gbPerSecond()),
-                       formatFigure(telling.due.gbPerSecond()));
+    return fmt::format("{}{}{}", telling.atLeast ? "≥" : "", formatFigure(telling.rate.gbPerSecond()),
+                       telling.due ? " of " + formatFigure(telling.due->gbPerSecond()) : "");
+}
+
+std::string testBehind(const Machine& machine, const TellingRate& telling)
+{
+    if (!telling.measurement)
+        return {};
+    const std::string caveats = join(caveatsOf(*telling.measurement), ", ");
+    return fmt::format("{}{}{}", describe(machine, *telling.measurement),
+                       telling.ofBundle ? ", over all the GPU's NVLinks together" : "",
+                       caveats.empty() ? "" : " (" + caveats + ")");
 }
 
 std::string describe(const Machine& machine, const TellingRate& telling)
 {
-    std::string text = toString(telling) + " GB/s";
-    if (!telling.measurement)
-        return text;
-    const std::string caveats = join(caveatsOf(*telling.measurement), ", ");
-    return fmt::format("{}: {}{}", text, describe(machine, *telling.measurement),
-                       caveats.empty() ? "" : " (" + caveats + ")");
+    return joinPresent({toString(telling) + " GB/s", testBehind(machine, telling)}, ": ");
 }
 
 } // namespace lanemap

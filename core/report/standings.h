@@ -23,11 +23,14 @@ bool hasStanding(const Node& node);
 /// The rate that bears on a link's health.
 struct TellingRate {
     Rate rate;
-    Rate due;             ///< what it should carry
-    bool atLeast = false; ///< a narrower link set the rate
+    std::optional<Rate> due; ///< what it should carry
+    bool atLeast = false;    ///< a narrower link set the rate
+    bool ofBundle = false;   ///< both rates are those of all the GPU's links to the NVSwitches
     /// "RDMA" or "P2P", where the test is not the one that a reader would take it for. Otherwise empty.
     std::string unusualTest;
     const Measurement* measurement = nullptr; ///< null if the snapshot no longer holds it
+
+    std::optional<double> share() const { return due > Rate() ? std::optional(rate / *due) : std::nullopt; }
 };
 
 /// Finds measurements by id at once, for reports that ask about every link. It points into the Snapshot.
@@ -43,6 +46,8 @@ private:
 
 /// "12.5 of 25.2", "≥12.5 of 25.2"
 std::string toString(const TellingRate& telling);
+/// "host to device, NUMA 0 → GPU2 (simulated)"; empty if the measurement is gone.
+std::string testBehind(const Machine& machine, const TellingRate& telling);
 /// "12.5 of 25.2 GB/s: host to device, NUMA 0 → GPU2 (simulated)"
 std::string describe(const Machine& machine, const TellingRate& telling);
 

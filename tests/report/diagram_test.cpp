@@ -178,6 +178,9 @@ private slots:
         QCOMPARE(diagram.findBox(NodeId("efa_2"))->nodes.size(), 1U);
         QCOMPARE(layOutDiagram(snapshot, {.showAllDevices = true}).findBox(NodeId("efa_4"))->nodes.size(), 1U);
 
+        QCOMPARE(test::wordsOf(*layOutDiagram(loadExample("aws-p5").snapshot).findBox(NodeId("efa_0"))),
+                 "4 × EFA / 100 Gb/s");
+
         snapshot.findings = {{.severity = Severity::Fault, .affects = {NodeId("efa_3")}}};
         QCOMPARE(test::wordsOf(*layOutDiagram(snapshot).findBox(NodeId("efa_4"))), "4 × EFA / efa_3");
     }

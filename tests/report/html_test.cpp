@@ -55,6 +55,9 @@ private slots:
         QVERIFY(has(rows + "[td='switch 0 – GPU0'][td='proven']"));
         QVERIFY(has("//tr[td='GPU7'][td='proven'][td='SIMULATED-8']"));
         QVERIFY(has("//tr[td='GPU2'][td='affected by a fault'][td='SIMULATED-3']"));
+        QVERIFY(has(rows + "[td='GPU0 – NVSwitch 0'][td[contains(., 'NVLinks together')]]"));
+        // Nothing is known of what a CPU's own links should carry.
+        QVERIFY(has(rows + "[td='CPU 0 – host bridge 0'][td='limited'][td[5]='']"));
         VERIFY_CONTAINS(linksCsv(m_halved), ",faulty,12.");
     }
 

@@ -134,7 +134,8 @@ std::optional<TellingRate> Canvas::tellingRateOf(const std::vector<const Link*>&
         auto telling = m_rates ? m_rates->of(*link) : std::nullopt;
         if (!telling)
             continue;
-        const std::pair rank(!isBlamed(standingOf(m_snapshot, link->id)), telling->rate / telling->due);
+        const std::pair rank(!isBlamed(standingOf(m_snapshot, link->id)),
+                             telling->atLeast ? 1 : telling->share().value_or(1));
         if (!worst || rank < worstRank) {
             worst = std::move(telling);
             worstRank = rank;

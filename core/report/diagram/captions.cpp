@@ -44,6 +44,20 @@ TextShape captionTitle(const Caption& caption, double room)
     return {fitText(caption.title.back(), room, smallestText), {}, smallestText};
 }
 
+/// "EFA", of "Elastic Fabric Adapter" with or without "(EFA)". A name with a number in it stays as it is.
+std::string abbreviated(const std::string& model)
+{
+    if (const auto open = model.rfind('('); open != std::string::npos && model.ends_with(')'))
+        return model.substr(open + 1, model.size() - open - 2);
+    std::string initials;
+    for (const std::string_view word : splitWords(model)) {
+        if (word.front() < 'A' || word.front() > 'Z' || word.find_first_of("0123456789") != std::string_view::npos)
+            return model;
+        initials += word.front();
+    }
+    return initials.size() > 2 ? initials : model;
+}
+
 } // namespace
 
 std::vector<std::string> hcaDetail(const Node& hca, const Gauges& gauges)
@@ -140,10 +154,7 @@ void drawCaption(DiagramBox& box, Caption caption)
 
 std::vector<std::string> likeTitles(std::size_t count, const std::string& fullModel)
 {
-    std::string model = shortModel(fullModel);
-    // As in "Elastic Fabric Adapter (EFA)".
-    if (const auto open = model.rfind('('); open != std::string::npos && model.ends_with(')'))
-        model = model.substr(open + 1, model.size() - open - 2);
+    const std::string model = abbreviated(shortModel(fullModel));
     std::vector<std::string> titles;
     for (const std::string& name : {model.empty() ? "HCA" : model, std::string("HCA")}) {
         titles.push_back(fmt::format("{} × {}", count, name));

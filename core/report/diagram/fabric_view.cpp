@@ -195,8 +195,8 @@ private:
                                                       countOf(m_fabric.links.size(), "linked pair"))
                                         : describeFabric(m_fabric);
         const auto weakest = m_canvas.tellingRateOf(m_fabric.links);
-        const std::string caption
-            = shape + (weakest ? "; the weakest one tested reached " + formatShare(weakest->rate / weakest->due) : "");
+        const auto share = weakest && !weakest->atLeast ? weakest->share() : std::nullopt;
+        const std::string caption = shape + (share ? "; the weakest one tested reached " + formatShare(*share) : "");
         DiagramBand& band = m_canvas.addBand(rect, Ink::Background,
                                              wired ? Pen{Ink::PanelEdge} : Pen{Ink::FabricEdge, 1.5, 4, 3}, caption);
         band.inferred = !wired;

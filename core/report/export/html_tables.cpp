@@ -53,7 +53,7 @@ HtmlRow linkRow(const Snapshot& snapshot, const Link& link, const TellingRates& 
              standingTitle(evidence.standing),
              joinPresent({linkLabel(link), shortfallText(link), link.inferred ? "(inferred)" : ""}, " "),
              telling ? (telling->atLeast ? "≥" : "") + toString(telling->rate) : "", due ? toString(*due) : "",
-             telling && telling->measurement ? describe(machine, *telling->measurement) : "",
+             telling ? testBehind(machine, *telling) : "",
              joinPresent({link.port ? toString(*link.port) : "", addressed && lower.pci ? toString(*lower.pci) : ""},
                          " – ")}};
 }
