@@ -141,6 +141,7 @@ private slots:
     {
         COMPARE_TEXT(resultsOf(openFixture("simple-p2p.txt")), "p2p gpu0>gpu1 24.159\n");
         COMPARE_TEXT(resultsOf(openFixture("gdrcopy.txt")), "h2d >gpu1 10.486\nd2h gpu1> 0.52455\n");
+        COMPARE_TEXT(alarmsOf(judgedWith("gdrcopy.txt", "131072", "67108864")), "");
     }
 };
 

@@ -139,6 +139,18 @@ private slots:
                 == PortState::Down);
     }
 
+    void aPortsGuidIsReadFromEachTool()
+    {
+        const auto guidIn = [](const std::string& text) { return nodeOf(openPaste(text), "mlx5_0").ports.at(0).guid; };
+        COMPARE_TEXT(guidIn("Infiniband device 'mlx5_0' port 1 status:\n\tdefault gid:\t "
+                            "fe80:0000:0000:0000:0002:c903:00a1:b2c0\n"),
+                     "0x0002c90300a1b2c0");
+        const std::string info
+            = "hca_id:\tmlx5_0\n\tnode_guid:\t0002:c903:00a1:b2c0\n\tphys_port_cnt:\t1\n\t\tport:\t1\n";
+        COMPARE_TEXT(guidIn(info), "0x0002c90300a1b2c0");
+        COMPARE_TEXT(guidIn(replaced(info, "cnt:\t1", "cnt:\t2")), "");
+    }
+
     void anInterfaceThatIsDownIsNeitherFaultNorOk()
     {
         const std::string text = replaced(fixtureText("ibdev2netdev.txt"), "ib0 (Up)", "ib0 (Down)");

@@ -18,6 +18,18 @@ std::optional<double> leadingFigure(std::string_view text)
     return parseReading(text.substr(0, text.find_first_of(" X")));
 }
 
+/// "0x0002c90300a1b2c0", from the last four groups of a GID or a GUID. Empty if those are not whole, or are all zeros.
+std::string guidEnding(std::string_view groups)
+{
+    constexpr std::size_t digits = 16;
+    std::string hex(groups);
+    std::erase(hex, ':');
+    if (hex.size() != digits && hex.size() != 2 * digits)
+        return {};
+    hex.erase(0, hex.size() - digits);
+    return parseUnsigned(hex, 16) > 0U ? "0x" + hex : "";
+}
+
 bool isAdapterLabel(std::string_view label)
 {
     const std::string name = toLower(label);
@@ -90,13 +102,14 @@ private:
         m_adapter = id;
         m_lastLine = line;
         m_mellanox = false;
+        m_nodeGuid.clear();
         if (port)
             addPort(node, *port, line);
     }
 
     void addPort(Node& adapter, int number, std::size_t line)
     {
-        adapter.ports.push_back({.number = number, .source = document().sourceAt(line)});
+        adapter.ports.push_back({.number = number, .guid = m_nodeGuid, .source = document().sourceAt(line)});
     }
 
     void stateOfAdapter(Node& adapter, const std::string& key, std::string_view value, std::size_t line)
@@ -106,6 +119,10 @@ private:
             adapter.facts.set(fact::firmware, std::string(value), document().sourceAt(line));
         else if (key == "board id" && !value.empty())
             adapter.facts.set(fact::boardId, std::string(value), document().sourceAt(line));
+        else if (key == "node guid" && contains(value, ":"))
+            m_nodeGuid = guidEnding(toLower(value));
+        else if (key == "phys port cnt" && value != "1")
+            m_nodeGuid.clear();
         else if (key == "vendor id")
             m_mellanox = value == "0x02c9" || value == "0x15b3"; // its IEEE number, or its PCI one
         else if (key == "ca type")
@@ -140,6 +157,8 @@ private:
             port.lid = numberAfter(value, "");
         } else if (key == "port guid") {
             port.guid = value;
+        } else if (key == "default gid") {
+            port.guid = guidEnding(value);
         }
     }
 
@@ -148,6 +167,7 @@ private:
     Heading m_heading;
     NodeId m_adapter;
     std::size_t m_lastLine = 0;
+    std::string m_nodeGuid; ///< of an adapter with one port, which then has the same
     bool m_mellanox = false;
 };
 
