@@ -137,6 +137,28 @@ private slots:
         }
     }
 
+    void anMpiTagWithinARowIsNoCell()
+    {
+        const std::string whole = fixtureText("nccl-tests.txt");
+        COMPARE_TEXT(resultsOf(openPaste(replaced(replaced(whole, "-1  ", "-1[0]  "), "      0   ", "      0[0]   "))),
+                     resultsOf(openPaste(whole)));
+    }
+
+    void oneRankCannotHangOnALink()
+    {
+        const std::string start = replaced(fixtureUpTo("nccl-tests.txt", "(GB/s)  (GB/s)\n"), "Rank  1", "Rank  0");
+        COMPARE_TEXT(failuresIn(start + "^C\n"), "failed setup");
+        QVERIFY(!contains(judgedPaste(start).headline, "ACS"));
+    }
+
+    void perftestsComplaintsNeedNoBanner()
+    {
+        COMPARE_TEXT(failuresIn("Completion with error at client Failed status 12: wr_id 0 syndrom 0x81 scnt=128\n"),
+                     "failed completion");
+        VERIFY_CONTAINS(judgedPaste("Invalid MTU\n Parser function exited with Error\n").headline,
+                        "refused its options");
+    }
+
     void theSamplesGigabytesAreBinary()
     {
         COMPARE_TEXT(resultsOf(openFixture("simple-p2p.txt")), "p2p gpu0>gpu1 24.159\n");

@@ -168,6 +168,17 @@ private slots:
                      "warning gpu-memory-errors gpu0,gpu1");
     }
 
+    void dcgmsHealthWatchesAreReadLikeItsTests()
+    {
+        const std::string head = "| Overall Health | Warning |\n| GPU | |\n| -> 2 | Warning |\n";
+        const Snapshot read = judgedPaste(
+            head + "| -> Errors | |\n| -> PCIe system | Warning |\n| | Detected more than 8 PCIe replays |\n");
+        COMPARE_TEXT(alarmsOf(read), "warning diagnostic-failed gpu2");
+        VERIFY_CONTAINS(read.headline, "PCIe system: Detected more than 8 PCIe replays");
+        COMPARE_TEXT(alarmsOf(judgedPaste(head)), "warning diagnostic-failed gpu2");
+        COMPARE_TEXT(alarmsOf(judgedPaste("| Overall Health | Healthy |\n" + fixtureText("rdma-link.txt"))), "");
+    }
+
     void dcgmsFailuresAreWeighedByWhatTheySay()
     {
         const Snapshot slow = judgedPaste(diagnosticWith(

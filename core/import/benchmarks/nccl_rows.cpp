@@ -18,6 +18,18 @@ bool startsNcclRow(const std::vector<std::string_view>& cells)
         && !isFailedReading(cells[2]);
 }
 
+/// mpirun's tag, "[0]" or "[1,0]<stdout>:", goes before each piece of a row, right against the cell before it.
+std::vector<std::string_view> untaggedWords(std::string_view text)
+{
+    std::vector<std::string_view> words = splitWords(text);
+    for (std::string_view& word : words) {
+        if (word.ends_with(']') || word.ends_with("<stdout>:"))
+            word = word.substr(0, word.find('['));
+    }
+    std::erase(words, "");
+    return words;
+}
+
 bool isResultCell(std::string_view cell)
 {
     return cell == "N/A" || parseFigure(cell) || isFailedReading(cell);
@@ -28,9 +40,9 @@ bool isResultCell(std::string_view cell)
 bool NcclTable::isWholeRow(std::string_view text)
 {
     constexpr std::size_t cellsBeforeResults = 5;
-    if (text.front() < '0' || text.front() > '9')
+    if (text.find_first_of("0123456789[") != 0)
         return false;
-    const std::vector<std::string_view> cells = splitWords(text);
+    const std::vector<std::string_view> cells = untaggedWords(text);
     return cells.size() == cellsBeforeResults + 2 * cellsOfAResult && startsNcclRow(cells)
         && containsAny(cells[3], {"sum", "none", "prod", "max", "min", "avg"})
         && std::all_of(cells.begin() + cellsBeforeResults, cells.end(), isResultCell);
@@ -55,7 +67,7 @@ std::vector<std::string_view> NcclTable::cellsIn(std::string_view text)
     // "   8  2  float  sum  -1node1:4711:4711 [0] NCCL INFO ..."
     const std::size_t message = text.find("] NCCL ");
     if (message == std::string_view::npos)
-        return splitWords(text);
+        return untaggedWords(text);
     std::vector<std::string_view> cells = splitWords(text.substr(0, text.find_first_of(":[")));
     if (cells.empty())
         return cells;

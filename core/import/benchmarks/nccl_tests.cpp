@@ -273,8 +273,11 @@ private:
             return result;
         };
         const std::size_t ranks = m_run.ranks;
-        if (ranks == 1 && !m_run.table.rows().empty()) {
-            Measurement& result = add(m_run.table.rows().back().line);
+        if (ranks == 1 && m_run.failure && m_run.failure->status == Status::Timeout)
+            m_run.failure = {"it printed no result on its one GPU, where no link is involved", FailureCause::Setup,
+                             m_run.failure->line};
+        if (ranks == 1 && (!m_run.table.rows().empty() || !m_run.failure)) {
+            Measurement& result = add(m_run.table.rows().empty() ? reading(0).line : m_run.table.rows().back().line);
             result.status = Status::Skipped;
             result.reason = "it ran on one GPU, so its figures cross no link";
             result.facts.set(choice::skipCause, SkipCause::Unsupported);
@@ -327,7 +330,7 @@ private:
                 noteBadRow(row);
             if (const auto test = collective(line))
                 addResults(describeRun(*test));
-            if (m_run.started && m_run.table.rows().empty() && !m_run.failure && !m_run.outOfBounds)
+            if (m_run.started && m_run.ranks != 1 && m_run.table.rows().empty() && !m_run.failure && !m_run.outOfBounds)
                 note(NoticeKind::Incomplete,
                      "a run of nccl-tests printed no result: either the text is cut off, or it hung at the first "
                      "collective, "

@@ -19,6 +19,8 @@ std::string_view settingOf(std::string_view text, std::string_view name)
     return value.substr(0, value.find(' '));
 }
 
+constexpr std::string_view refusal = "Parser function exited with Error";
+
 class PerftestScanner : public OutputScanner {
 public:
     explicit PerftestScanner(Document& document) : OutputScanner(document, GpuNumbering::Runtime) {}
@@ -87,8 +89,14 @@ private:
     bool takeFailure(std::size_t line, std::string_view text)
     {
         std::optional<RunFailure> failure;
-        if (text.starts_with("Failed status"))
+        if (text.starts_with("Failed status")
+            || (text.starts_with("Completion with error") && contains(text, "Failed status")))
             failure = completionFailure(text, line);
+        else if (!document().isCommand(line) && trim(document()[line + 1]) == refusal)
+            failure = {fmt::format("perftest refused its options, and tested nothing: {}", text), FailureCause::Setup,
+                       line};
+        else if (text == refusal)
+            failure = {"perftest refused its options, and tested nothing", FailureCause::Setup, line};
         else if (text.starts_with("Port number") && contains(text, "state is"))
             failure = {std::string(text), FailureCause::PortDown, line};
         else if (containsAny(text, {"t allocate MR", "t register MR"})
@@ -239,7 +247,7 @@ std::vector<PerftestLog> takePerftestLogs(Document& document)
 {
     PerftestScanner scanner(document);
     scanner.scan({"#iterations", "BW Test", "Failed status", "t allocate MR", "t register MR", "Port number",
-                  "Failed to modify QP"});
+                  "Failed to modify QP", refusal});
     return std::move(scanner.logs);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The table of `dcgmi diag`. What a failure means is decided at diagnosis.
+// The tables of `dcgmi diag` and `dcgmi health -c`. What a failure means is decided at diagnosis.
 #include "import/fields.h"
 #include "import/scanning/output_scanner.h"
 #include "import/tools/tools.h"
@@ -77,7 +77,7 @@ private:
         if (startsWithAny(text, {"+--", "+==", "|--"})) {
             const bool section
                 = containsAny(text, {" Metadata ", " Deployment ", " Integration ", " Hardware ", " Stress "});
-            if (!near && !section && !contains(document()[line + 1], "| Diagnostic"))
+            if (!near && !section && !containsAny(document()[line + 1], {"| Diagnostic", "| Health Monitor Report"}))
                 return 0;
             reading(line);
             m_lastLine = line;
@@ -88,6 +88,14 @@ private:
             return 0;
         const std::string_view name = trim(cells[1]);
         const std::string_view value = trim(cells[2]);
+        if (name == "Health Monitor Report" || name.starts_with("Overall Health") || (near && m_health)) {
+            reading(line);
+            m_health = true;
+            m_lastLine = line;
+            if (!document().endsWithin(line) || cells.size() == 4)
+                takeHealthRow(line, trim(name.substr(name.starts_with("->") ? 2 : 0)), cells[2]);
+            return 1;
+        }
         if (!near && !(isDiagnosticResult(value) && contains(value, " - "))
             && !(name == "Diagnostic" && value == "Result"))
             return 0;
@@ -128,6 +136,36 @@ private:
         }
     }
 
+    /// "| -> 0 | Failure |", "| -> NVLINK system | Failure |", and the messages below that.
+    void takeHealthRow(std::size_t line, std::string_view name, std::string_view cell)
+    {
+        const std::string_view value = trim(cell);
+        const bool ill
+            = value == "Warning" || value == "Failure" || contains(name, ": Warning") || contains(name, ": Failure");
+        if (name.empty()) {
+            if (m_test.failed && m_test.messages.empty())
+                m_test.messages.push_back({line, m_healthGpu, {}});
+            if (m_test.failed)
+                appendToMessage(cell);
+            return;
+        }
+        // Each heading repeats the worst below it, so only the innermost counts.
+        const bool system = name.ends_with(" system");
+        if (!m_test.messages.empty() || m_test.name.ends_with(" system"))
+            endTest();
+        if (name.starts_with("GPU ID:") || (m_healthOfGpus && parseInt(name))) {
+            m_healthGpu = numberAfter(name, parseInt(name) ? "" : ":");
+        } else if (!system && name != "Errors" && !parseInt(name)) {
+            m_healthOfGpus = name == "GPU" || name.starts_with("Overall");
+            m_healthGpu.reset();
+        }
+        if (!ill)
+            return;
+        m_test = {.line = line, .name = system ? name : "health watch", .failed = true};
+        if (m_healthGpu)
+            m_test.failedGpus = {*m_healthGpu};
+    }
+
     void takeResult(std::size_t line, std::string_view result, const std::vector<int>& gpus)
     {
         const bool failed = startsWithAny(result, {"Fail", "Warn"});
@@ -144,7 +182,7 @@ private:
     /// A message is cut into pieces of one width, wherever that falls.
     void appendToMessage(std::string_view cell)
     {
-        constexpr std::size_t width = 45;
+        const std::size_t width = m_health ? 54 : 45;
         std::string& text = m_test.messages.back().text;
         if (cell.size() > width + 2)
             text += cell.substr(1, width);
@@ -200,11 +238,16 @@ private:
             }
         }
         m_deviceIds.clear();
+        m_health = false;
+        m_healthGpu.reset();
     }
 
     DiagnosticTest m_test;
     std::vector<std::string_view> m_deviceIds;
     std::size_t m_lastLine = 0;
+    std::optional<int> m_healthGpu;
+    bool m_health = false;       ///< the table is that of `dcgmi health`
+    bool m_healthOfGpus = false; ///< and its numbers are those of GPUs, not of switches
     bool m_inMessage = false;
 };
 
@@ -212,7 +255,8 @@ private:
 
 std::vector<ReaderOutput> readDcgmDiag(Document& document)
 {
-    return DcgmDiagScanner(document).scan({"| Diagnostic", "| Fail", "| Pass - ", "ran diagnostic for"});
+    return DcgmDiagScanner(document).scan(
+        {"| Diagnostic", "| Fail", "| Pass - ", "ran diagnostic for", "| Overall Health"});
 }
 
 } // namespace lanemap
