@@ -69,8 +69,11 @@ public:
                 endpoints.push_back(index);
         }
         std::ranges::stable_sort(endpoints, {}, [&](std::size_t index) { return m_functions[index].node.pci; });
-        for (const std::size_t index : endpoints)
-            addEndpoint(index);
+        for (const std::size_t index : endpoints) {
+            // Damaged input can hang a bridge from an endpoint, which has then become a port.
+            if (endpointKind(m_functions[index]))
+                addEndpoint(index);
+        }
         return std::move(m_ids);
     }
 

@@ -199,6 +199,15 @@ private slots:
         QCOMPARE(alarms(), "warning port-slow mlx5_0");
     }
 
+    void anyNumberOfRailsAtAQuarterWarns()
+    {
+        addCards(8, 1, 400);
+        for (const int number : {5, 1, 7, 0, 2, 3, 4, 6}) {
+            port(number).rate = Rate::fromGigabits(100);
+            VERIFY_CONTAINS(alarms(), "warning port-slow");
+        }
+    }
+
     void theFunctionsThatManageNvSwitchesAreNoSlowRails()
     {
         addCards(8, 1, 400);

@@ -12,7 +12,6 @@ namespace {
 /// A server's rails come in fours, eights or sixteens. Storage and management take fewer than eight ports.
 constexpr std::size_t fewestRails = 4;
 constexpr std::size_t surelyRails = 8;
-constexpr std::size_t mostPortsOnCard = 4;
 /// Ethernet cards below this are as likely to serve storage as GPUs.
 constexpr Rate railEthernet = Rate::fromGigabits(400);
 

@@ -6,6 +6,8 @@
 // Which ports should be alike, and which of them should be up.
 namespace lanemap::rules {
 
+inline constexpr std::size_t mostPortsOnCard = 4;
+
 struct AdapterPort {
     const Node* hca = nullptr;
     const Port* port = nullptr;

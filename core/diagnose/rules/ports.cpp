@@ -169,13 +169,19 @@ private:
                 .next
                 = {"Find the interface, and bring it up:", commandStep("rdma link show")};
         } else {
-            report(Rule::PortDown, Severity::Warning,
-                   fmt::format("{} {} physically up, but no subnet manager has made the link active.", names,
-                               byNumber(waiting, "is", "are")),
-                   waiting)
-                .next
+            Finding& finding
+                = report(Rule::PortDown, Severity::Warning,
+                         fmt::format("{} {} physically up, but no subnet manager has made the link active.", names,
+                                     byNumber(waiting, "is", "are")),
+                         waiting);
+            finding.next
                 = {"The cable works. See whether a subnet manager answers:", commandStep("sudo sminfo"),
                    "If none does, start one on the switch or on one host:", commandStep("sudo systemctl start opensm")};
+            // A physical port with a link waits in Initializing.
+            if (std::ranges::any_of(waiting, isDown))
+                finding.next.emplace_back(
+                    "A virtual function stays down until its host has given it a GUID and enabled "
+                    "its link, and the subnet manager has virtualisation turned on.");
         }
     }
 
@@ -299,7 +305,7 @@ private:
             return entry.isInfiniBand() && entry.port->width && board && *entry.port->width < board->lanes;
         };
         const Ports wrong = portsWhere(ports, [&](const AdapterPort& entry) {
-            return isBadlyTrained(entry) || (group.rails > 0 && isNarrow(entry));
+            return isBadlyTrained(entry) || (group.rails > 0 && isNarrow(entry)) || isWastedRail(group, entry);
         });
         const Ports& named = wrong.empty() ? ports : wrong;
         const AdapterPort& first = named.front();
@@ -328,6 +334,15 @@ private:
         const auto most = chipPortRate(*entry.hca);
         return entry.isInfiniBand()
             && (entry.port->width == 1 || (most && *entry.port->rate < *most * oldestSwitchShare));
+    }
+
+    /// Chips are sold at half their best rate too, but nobody builds rails at less. The four ports of one card that
+    /// manage NVSwitches do run so, and a source may not tell them from four cards.
+    static bool isWastedRail(const PortGroup& group, const AdapterPort& entry)
+    {
+        const auto most = chipPortRate(*entry.hca);
+        return entry.isInfiniBand() && group.rails > 0 && (group.portsOnCard == 1 || group.rails > mostPortsOnCard)
+            && most && *entry.port->rate < *most / 2 * samePortRate;
     }
 
     static std::string ratesInWords(const Ports& ports)

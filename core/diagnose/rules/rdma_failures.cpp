@@ -51,11 +51,10 @@ void addMemorySteps(const Inquiry& inquiry, const Measurement& test, Finding& fi
                     commandStep("sudo lspci -vvv | lanemap check local -"),
                     commandStep("lsmod | grep -E 'nvidia_peermem|nv_peer_mem'")};
     if (test.origin == MeasurementOrigin::Imported && isRdma(test.test))
-        finding.next.insert(
-            finding.next.end(),
-            {"To find the leg at fault, by trying host memory at each end in turn:", testCommand(test),
-             "To try every combination of GPU and HCA at both ends (without --all, each leg once, which is quicker):",
-             commandStep(fmt::format("lanemap test --test {} --all", nameOf(test.test)))});
+        finding.next.insert(finding.next.end(),
+                            {"To find the leg at fault, by trying host memory at each end in turn:", testCommand(test),
+                             "To try every combination of GPUs and HCAs (or, without --all, each leg once):",
+                             commandStep(fmt::format("lanemap test --test {} --all", nameOf(test.test)))});
     for (const Endpoint& end : failingLegsOf(test)) {
         for (const Hop& hop : pcieRoute(inquiry.machine, end.node, end.hca).hops)
             appendOnce(finding.suspects, hop.link->id);
