@@ -129,6 +129,10 @@ void conclude(Snapshot& snapshot, Inquiry& inquiry)
     } else if (!inquiry.obstacle.empty() || !inquiry.misgiving.empty()) {
         snapshot.verdict = Verdict::Unknown;
         snapshot.headline = inquiry.obstacle.empty() ? inquiry.misgiving : inquiry.obstacle;
+        // What the rest of the text shows may be the very answer that was sought.
+        if (!inquiry.clue.empty() && std::ranges::count(snapshot.notices, NoticeKind::Unread, &Notice::kind) > 0
+            && !contains(snapshot.headline, inquiry.clue))
+            snapshot.headline += ' ' + inquiry.clue;
     } else {
         snapshot.verdict = Verdict::Ok;
         snapshot.headline = accepted > 0

@@ -87,7 +87,7 @@ public:
             if (item.value().is_structured())
                 learnFiles(item.value());
             else if (item.key() == "file" && item.value().is_string())
-                learn(item.value().get<std::string>(), fmt::format("file{}", m_secrets.size() + 1));
+                learnFile(item.value().get<std::string>());
         }
     }
 
@@ -113,6 +113,15 @@ private:
     {
         if (secret.size() > 1)
             m_secrets.emplace(secret, std::move(replacement));
+    }
+
+    /// Findings may cite a file without its folder, and bug reports are often named after their host.
+    void learnFile(const std::string& path)
+    {
+        const std::string alias = fmt::format("file{}", m_secrets.size() + 1);
+        learn(path, alias);
+        if (const std::string name = path.substr(path.rfind('/') + 1); contains(name, "."))
+            learn(name, alias);
     }
 
     void replaceHost(std::string& name)

@@ -114,6 +114,10 @@ private slots:
         paste({.test = TestKind::DeviceToHost, .from = gpuId(0)}, 3);
         QCOMPARE(verdict(), Verdict::Warning);
         QCOMPARE(alarmsOf(m_snapshot), "warning uneven-directions gpu0");
+        m_snapshot.measurements.back().rate = Rate::fromGbPerSecond(16);
+        m_snapshot.measurements.front().rate = Rate::fromGbPerSecond(35);
+        QCOMPARE(verdict(), Verdict::Unknown);
+        VERIFY_CONTAINS(m_snapshot.headline, "the host or the copy engine sets the lower rate");
     }
 
     void collectivesAreHeldToTheirSystemAndSize_data()

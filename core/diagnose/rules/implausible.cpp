@@ -104,7 +104,7 @@ void unevenDirections(Inquiry& inquiry)
     for (const Reading& reading : inquiry.readings) {
         const Measurement& test = *reading.measurement;
         if (!isHostCopy(test.test) || !reading.large || test.duplex || test.load != Load::Alone || test.pinned == false
-            || wasHindered(test) || test.engine != CopyEngine::Copy || reading.rate <= Rate())
+            || wasHindered(test) || test.engine == CopyEngine::Cpu || reading.rate <= Rate())
             continue;
         const bool inward = test.test == TestKind::HostToDevice;
         auto& [in, out] = ways[{inward ? test.to : test.from, test.engine, test.source.file, test.run}];
@@ -116,8 +116,15 @@ void unevenDirections(Inquiry& inquiry)
         if (!readings.first || !readings.second || inquiry.hasAlarm(gpu))
             continue;
         const auto [slow, fast] = std::ranges::minmax({readings.first, readings.second}, {}, &Reading::rate);
-        if (slow->rate >= fast->rate * lopsided)
+        // A kernel's rate depends on the GPU's clock and the host's latency, so only the copy engine raises an alarm.
+        if (slow->rate >= fast->rate * lopsided || slow->measurement->engine != CopyEngine::Copy) {
+            if (!slow->expected && slow->rate < fast->rate * healthyShare && inquiry.clue.empty())
+                inquiry.clue = asSentence(fmt::format(
+                    "{} gets {}, and {} the other way: a link is as wide both ways, so the host or the copy engine "
+                    "sets the lower rate",
+                    testTitle(slow->measurement->test), toString(slow->rate), toString(fast->rate)));
             continue;
+        }
         Finding& finding = inquiry.report(Rule::UnevenDirections, Severity::Warning,
                                           asSentence(fmt::format("{} gets {}, but {} the other way, over the same link",
                                                                  describe(inquiry.machine, *slow->measurement),

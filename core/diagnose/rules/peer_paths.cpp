@@ -99,6 +99,20 @@ void reportRedirect(Inquiry& inquiry, Severity severity, const std::vector<const
              fmt::format("$ for p in {}; do sudo setpci -s $p ECAP_ACS+6.w=0; done", join(ports, " "))});
 }
 
+/// Whether a matrix gives the way between every two GPUs, and none is NVLink. `topo -mp` leaves NVLink out by design.
+bool showsPcieAlone(const Inquiry& inquiry)
+{
+    const Machine& machine = inquiry.machine;
+    if (inquiry.gpus.size() < 2 || machine.facts.holds(fact::fabricCutOff))
+        return false;
+    return std::ranges::all_of(inquiry.gpus, [&](const Node* gpu) {
+        const Node* other = gpu == inquiry.gpus.front() ? inquiry.gpus.back() : inquiry.gpus.front();
+        const PairFacts* pair = machine.findPair(gpu->id, other->id);
+        return pair && !pair->pathClass.empty() && pair->source.reader.ends_with("topo -m")
+            && fabricLinksOf(machine, gpu->id).empty() && formOf(*gpu) != GpuForm::Consumer;
+    });
+}
+
 } // namespace
 
 void acsRedirect(Inquiry& inquiry)
@@ -243,6 +257,9 @@ void peerAgainstHost(Inquiry& inquiry)
 void peerRoutes(Inquiry& inquiry)
 {
     const Machine& machine = inquiry.machine;
+    if (inquiry.clue.empty() && showsPcieAlone(inquiry))
+        inquiry.clue = "No NVLink joins these GPUs, so their copies go over PCIe, which is a fault only if they should "
+                       "have it; nothing here says how fast the links run.";
     const auto isPlainCard = [&](const Node* gpu) {
         return formOf(*gpu) == GpuForm::Card && gpu->pci && fabricLinksOf(machine, gpu->id).empty();
     };
