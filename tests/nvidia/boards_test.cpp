@@ -251,6 +251,16 @@ private slots:
         QCOMPARE(verdict(), Verdict::Fault);
     }
 
+    void partOfACubeMeshMayBeAGuests()
+    {
+        m_snapshot = importText(
+            listing("Tesla V100-SXM2-32GB", 1,
+                    {"25.781 GB/s", "25.781 GB/s", "25.781 GB/s", "<inactive>", "25.781 GB/s", "<inactive>"}),
+            "paste");
+        QCOMPARE(verdict(), Verdict::Warning);
+        VERIFY_CONTAINS(m_snapshot.headline, "has 4 of 6 NVLinks up, which is a fault unless");
+    }
+
     void aSlowLaneIsFoundWithoutTwins()
     {
         std::vector<std::string> links(12, "25 GB/s");

@@ -134,6 +134,31 @@ class ServersTest : public QObject {
     }
 
 private slots:
+    void aHealthyHgxB200HasEightGpusAndNoAdapterInItsSwitchManagement()
+    {
+        const standin::StandinGpus machine(hgxB200());
+        standin::SysfsTree tree(machine.folder());
+        tree.add({.address = "0000:e0:01.0", .width = 2, .maxWidth = 2});
+        for (int function = 0; function < 4; ++function) {
+            const std::string address = fmt::format("0000:e1:00.{}", function);
+            const std::string name = fmt::format("mlx5_{}", function);
+            tree.add({.address = address,
+                      .id = "15b3:1021",
+                      .pciClass = "0207",
+                      .width = 2,
+                      .maxWidth = 2,
+                      .driver = "mlx5_core"},
+                     "0000:e0:01.0");
+            tree.addVerbsDevice(name, address, "100 Gb/sec (2X HDR)");
+            tree.write(tree.folder(address) / "infiniband" / name / "board_id", "MT_0000001121\n");
+        }
+        const Snapshot found = run(machine, "check --passive");
+        COMPARE_TEXT(outcomeOf(found), "ok");
+        QVERIFY(found.machine.nodesOf(NodeKind::Hca).empty());
+        QCOMPARE(toString(pathDistance(found.machine, gpuId(0), gpuId(7))), "NV18");
+        QVERIFY(found.machine.node(gpuId(3)).facts.holds(fact::fabricRegistered));
+    }
+
     void eachGpusRegistrationIsJudged()
     {
         COMPARE_TEXT(outcomeOf(run(with(hgxB200(), "/gpus/5/nvml/fabric", "in-progress"))),
@@ -196,6 +221,26 @@ private slots:
             QVERIFY(!hasFinding(found, "device-count") && !hasFinding(found, "port-down"));
             QCOMPARE(hasFinding(found, "nvlink-down"), state == std::string_view("inactive"));
         }
+    }
+
+    void aRyzenDesktopsOwnGraphicsIsNotUnderTest()
+    {
+        json description = cards(2);
+        description["peer_access"] = false;
+        for (json& gpu : description["gpus"])
+            gpu.update({{"name", "NVIDIA GeForce RTX 3090"},
+                        {"device_id", "2204"},
+                        {"nvlinks", {{{"count", 4}, {"state", "inactive"}}}}});
+        description["gpus"][0]["nvml"] = {{"display", true}, {"services", {2100}}};
+        const standin::StandinGpus machine(description);
+        standin::SysfsTree tree(machine.folder());
+        tree.write("proc/2100/comm", "gnome-remote-de\n");
+        tree.add({.address = "0000:00:08.1", .id = "1022:14dd"});
+        tree.add({.address = "0000:6c:00.0", .id = "1002:164e", .pciClass = "0300", .driver = "amdgpu"},
+                 "0000:00:08.1");
+        const Snapshot found = run(machine, "check --expect gpus=2");
+        COMPARE_TEXT(outcomeOf(found), "ok");
+        QCOMPARE(upload(found, 0).status, Status::Ok);
     }
 
     void aContainerWithOneGpuJudgesThatOne()

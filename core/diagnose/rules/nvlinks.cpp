@@ -69,6 +69,16 @@ std::string nvLinksDownInWords(const Inquiry& inquiry, const NvLinkGroup& group)
                  : fmt::format("{} have NVLinks down, {} link ends in all.", names, missing);
 }
 
+/// "no NVLink", "4 of 6 NVLinks", "4 to 5 of 6 NVLinks"
+std::string linksUpInWords(const NvLinkGroup& group)
+{
+    const auto [least, most] = std::ranges::minmax(group, {}, &NvLinkJudgement::active);
+    if (most.active == 0)
+        return "no NVLink";
+    const std::string upper = least.active < most.active ? fmt::format(" to {}", most.active) : "";
+    return fmt::format("{}{} of {} NVLinks", least.active, upper, most.wanted);
+}
+
 Finding& reportNvLinksDown(Inquiry& inquiry, const NvLinkGroup& group, std::string summary)
 {
     Finding& finding = inquiry.report(Rule::NvLinkDown, group.front().severity, std::move(summary), gpusIn(group));
@@ -101,8 +111,7 @@ void reportNvLinkState(Inquiry& inquiry, NvLinkState state, const NvLinkGroup& g
             inquiry, group,
             fmt::format("{} {} {} up, which is a fault unless this machine has only part of a board, as a small "
                         "virtual one does.",
-                        names, have,
-                        first.active == 0 ? "no NVLink" : fmt::format("only some of {} NVLinks", first.wanted)))
+                        names, have, linksUpInWords(group)))
             .next.push_back(commandStep("systemd-detect-virt"));
         break;
     case NvLinkState::Unbridged:
