@@ -204,6 +204,35 @@ private slots:
         QVERIFY(view.diagram().bounds.width * view.zoom() < 0.7 * fullWidth);
     }
 
+    void foldedHcasCanBeAStopOfARoute()
+    {
+        User user;
+        user.open("example:aws-p5");
+        const auto& boxes = user.diagram().diagram().boxes;
+        const std::vector<NodeId> folded = std::ranges::find(boxes, NodeKind::Hca, &DiagramBox::kind)->nodes;
+        QCOMPARE(folded.size(), 4U);
+        user.clickDevice("gpu0");
+        user.clickDevice(folded.back().text());
+        QCOMPARE(user.window().selection().devices(), (std::vector{gpuId(0), folded.front()}));
+    }
+
+    void aWideMachineHasItsPanelsBelow()
+    {
+        std::string matrix;
+        for (int row = -1; row < 16; ++row) {
+            matrix += row < 0 ? "" : "GPU" + std::to_string(row);
+            for (int column = 0; column < 16; ++column)
+                matrix += row < 0 ? "\tGPU" + std::to_string(column) : row == column ? "\t X " : "\tPHB";
+            matrix += '\n';
+        }
+        User user;
+        user.paste(matrix);
+        QTRY_COMPARE(user.diagram().width(), user.window().width());
+        QVERIFY(user.diagram().diagram().bounds.width * user.diagram().zoom() <= user.diagram().width());
+        user.open("example:dgx-a100");
+        QTRY_VERIFY(user.diagram().width() < user.window().width() * 3 / 4);
+    }
+
     void aMeshHasAFabricViewInWhichPairsAreTested()
     {
         User user;

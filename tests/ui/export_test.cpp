@@ -51,7 +51,7 @@ private slots:
         user.pickFromList("Theme", "Dark");
         const std::string last = previewed(user);
         VERIFY_CONTAINS(last, background(Palette::Dark));
-        user.click("Save…");
+        user.press("Return");
         user.answerFileDialog(user.path("ticket.svg"));
         QCOMPARE(readFile(user.path("ticket.svg").toStdString()), last);
     }

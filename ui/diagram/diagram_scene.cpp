@@ -141,8 +141,8 @@ void DiagramScene::paint(QPainter& painter, const QRectF& visible, const Highlig
         if (!isLit(wire, highlights))
             continue;
         strokeWire(painter, wire, translucent(Ink::Highlight, 0.28F), 9);
-        // A suspect keeps its own colour and dashes.
-        if (wire.emphasis == Emphasis::None)
+        // A suspect keeps its own colour and dashes, and a guess its dots.
+        if (wire.emphasis == Emphasis::None && !wire.inferred && !wire.links.empty())
             strokeWire(painter, wire, colour(Ink::Highlight), 1);
         else
             draw(wire, false);
@@ -156,6 +156,8 @@ void DiagramScene::paint(QPainter& painter, const QRectF& visible, const Highlig
 
 void DiagramScene::paintOutlines(QPainter& painter, const QRectF& visible, const Highlights& highlights)
 {
+    if (highlights.cursor)
+        outline(painter, highlights.cursor->rect, 6, QPen(colour(Ink::Text), 1.5, Qt::DotLine));
     for (const DiagramBox& box : m_diagram->boxes) {
         if (standsForAny(box, highlights.devices)) {
             outline(painter, box.rect, 2.5, QPen(colour(Ink::Highlight), 2.5));
@@ -167,8 +169,6 @@ void DiagramScene::paintOutlines(QPainter& painter, const QRectF& visible, const
             outline(painter, box.rect, 2, QPen(translucent(Ink::Highlight, 0.45F), 2));
         }
     }
-    if (highlights.cursor)
-        outline(painter, highlights.cursor->rect, 6, QPen(colour(Ink::Text), 1.5, Qt::DotLine));
 }
 
 } // namespace lanemap::ui

@@ -296,7 +296,11 @@ void DiagramView::chooseBox(const DiagramBox& box, Qt::KeyboardModifiers modifie
 {
     // A copy, since a new selection may lay the diagram out again.
     const std::vector<NodeId> devices = box.nodes;
-    if (devices.size() != 1 || !m_session.machine().findNode(devices.front()))
+    const bool routeBegun
+        = m_selection.kind() == Selection::Kind::Devices && isRoute(m_session.machine(), m_selection.devices());
+    if (box.kind == NodeKind::Hca && devices.size() > 1 && routeBegun && modifiers == Qt::NoModifier)
+        m_selection.pick(devices.front()); // on a route, the first of the folded HCAs stands for them all
+    else if (devices.size() != 1 || !m_session.machine().findNode(devices.front()))
         m_selection.selectDevices(devices);
     else if (modifiers.testAnyFlags(Qt::ControlModifier | Qt::ShiftModifier))
         m_selection.toggle(devices.front());

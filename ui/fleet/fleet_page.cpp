@@ -122,9 +122,12 @@ void FleetPage::showFleet(Fleet loadedFleet)
     m_table->setColumnWidth(0, std::clamp(m_table->columnWidth(0) + 12, 120, 320));
 
     const auto simulated = std::ranges::count(fleet().nodes, MachineOrigin::Simulated, &NodeSummary::origin);
-    m_verdict->showVerdict(fleet().verdict, qs(fleet().headline),
-                           qs(countOf(fleet().nodes.size(), "node"))
-                               + (simulated > 0 ? QString(", %1 simulated").arg(simulated) : QString()));
+    const QString subject = qs(countOf(fleet().nodes.size(), "node"))
+        + (simulated > 0 ? QString(", %1 simulated").arg(simulated) : QString());
+    if (fleet().verdict == Verdict::Ok && m_metrics.empty())
+        m_verdict->showUnproven(false, qs(fleet().headline), subject);
+    else
+        m_verdict->showVerdict(fleet().verdict, qs(fleet().headline), subject);
     emit loaded();
 }
 

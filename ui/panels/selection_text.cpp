@@ -24,9 +24,13 @@ std::string testDetail(const Machine& machine, const TestCase& test, const Measu
         const std::string gigabits = expectation && isRdma(test.test)
             ? fmt::format(" ({} Gb/s)", formatFigure(expectation->typical.gigabits()))
             : "";
-        parts.push_back(expectation ? fmt::format("expected {}{} in one direction: {}", toString(expectation->typical),
-                                                  gigabits, expectation->basis)
-                                    : "too little is known of this route to expect a rate");
+        if (!expectation)
+            parts.emplace_back("too little is known of this route to expect a rate");
+        else if (result && shareOf(*result) && result->expected == expectation->typical)
+            parts.push_back(expectation->basis);
+        else
+            parts.push_back(fmt::format("expected {}{} in one direction: {}", toString(expectation->typical), gigabits,
+                                        expectation->basis));
     }
     parts.push_back(shownRoute(machine, test).caveat);
     return joinPresent(parts, clauseSeparator);

@@ -10,17 +10,18 @@
 #include <QPainter>
 #include <QScopedValueRollback>
 #include <QStyledItemDelegate>
+#include <QTimer>
 
 #include <algorithm>
 
 namespace lanemap::ui {
 namespace {
 
-/// "12 Mar 04:10  ·  GPU3  ·  4 times"
+/// "GPU3  ·  4 times  ·  Mar 12 04:10:00"
 std::string circumstancesOf(const TimelineEntry& entry)
 {
-    return joinPresent({entry.when, entry.device, entry.repeats > 1 ? std::to_string(entry.repeats) + " times" : "",
-                        entry.consequence ? "a consequence" : "", entry.earlierBoot ? "in an earlier boot" : ""},
+    return joinPresent({entry.device, entry.repeats > 1 ? std::to_string(entry.repeats) + " times" : "", entry.when,
+                        entry.consequence ? "a consequence" : ""},
                        "  ·  ");
 }
 
@@ -105,8 +106,15 @@ void EventsPage::refresh()
             item->setToolTip(plainTip(item->text() + '\n' + qs(printable(entry.text))));
         }
     }
-    followSelection();
     explainAbsence(m_entries.empty() ? "The logs tell of nothing that bears on this machine." : "");
+    // The first of the gravest is in sight, once the list has its size.
+    QTimer::singleShot(0, this, [this] {
+        const auto gravest = std::ranges::max_element(m_entries, {}, &TimelineEntry::severity);
+        if (m_list->currentRow() < 0 && gravest != m_entries.end())
+            m_list->scrollToItem(m_list->item(static_cast<int>(gravest - m_entries.begin())),
+                                 QAbstractItemView::PositionAtCenter);
+    });
+    followSelection();
 }
 
 void EventsPage::choose(int row)

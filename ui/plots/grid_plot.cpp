@@ -4,6 +4,8 @@
 #include "ui/base/strings.h"
 #include "ui/base/theme.h"
 
+#include <algorithm>
+
 namespace lanemap::ui {
 namespace {
 
@@ -12,6 +14,15 @@ constexpr QSize largestCell(150, 56);
 constexpr int shortestScale = 84;
 /// Beyond this the cells shrink instead, since the plot is kept as one image.
 constexpr QSize largestPlot(2000, 1200);
+
+/// The least in which the longest text can be read.
+int widthForTexts(const std::vector<GridCell>& cells, QFont font)
+{
+    const auto longest = std::ranges::max_element(cells, {}, [](const GridCell& cell) { return cell.text.size(); });
+    font.setPixelSize(10);
+    const int text = longest == cells.end() ? 0 : QFontMetrics(font).horizontalAdvance(longest->text);
+    return std::max(smallestCell.width(), text + 7);
+}
 
 void labelAxis(QCPAxis& axis, const std::vector<HeatmapHeading>& headings, const QString& title)
 {
@@ -78,7 +89,7 @@ void GridPlot::setGrid(Grid grid)
     m_scale->setVisible(!m_grid.scaleUnit.isEmpty());
     m_scale->setLabel(m_grid.scaleUnit);
     m_scale->setDataRange({0, m_grid.scaleTop});
-    const QSize cells(smallestCell.width() * static_cast<int>(m_grid.columns.size()),
+    const QSize cells(widthForTexts(m_grid.cells, font()) * static_cast<int>(m_grid.columns.size()),
                       smallestCell.height() * static_cast<int>(m_grid.rows.size()));
     // A few cells keep a sensible size, and leave the rest of the room empty.
     axisRect()->setMaximumSize(largestCell.width() * static_cast<int>(std::max<std::size_t>(m_grid.columns.size(), 1)),

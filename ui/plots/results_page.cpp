@@ -38,7 +38,12 @@ ResultsPage::ResultsPage(Session& session, Selection& selection)
 
     connect(m_table->selectionModel(), &QItemSelectionModel::selectionChanged, this,
             [this](const QItemSelection& chosen) { choose(chosen.indexes().value(0)); });
-    connect(m_model, &QAbstractItemModel::modelReset, this, &ResultsPage::followSelection);
+    connect(m_model, &QAbstractItemModel::modelReset, this, [this] {
+        // The worst results stay in sight.
+        m_table->setAutoScroll(false);
+        followSelection();
+        m_table->setAutoScroll(true);
+    });
     for (const Qt::Key enter : {Qt::Key_Return, Qt::Key_Enter})
         new QShortcut(enter, m_table, [this] { m_selection.run(); }, Qt::WidgetShortcut);
 }

@@ -97,8 +97,12 @@ void DockArea::showPanel(Panel panel)
 void DockArea::sizeSource()
 {
     QDockWidget* source = &dock(Panel::Source);
-    if (!m_byUser && m_arrangement != Arrangement::Row)
-        resizeDocks({source}, {height() * (m_merit ? 30 : 45) / 100}, Qt::Vertical);
+    if (m_byUser || m_arrangement == Arrangement::Row)
+        return;
+    if (m_arrangement == Arrangement::NoDiagram)
+        resizeDocks({&dock(Panel::Plots), source}, {height() / 2, height() / 2}, Qt::Vertical);
+    else
+        resizeDocks({source}, {height() * 30 / 100}, Qt::Vertical);
 }
 
 void DockArea::setDiagram(Merit merit)

@@ -32,7 +32,7 @@ ExportPreview::ExportPreview(QWidget* parent, Subject subject, ExportChoices& ch
     m_picture->installEventFilter(this);
 
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
-    buttons->addButton("&Save…", QDialogButtonBox::AcceptRole)->setDefault(true);
+    QPushButton* save = buttons->addButton("&Save…", QDialogButtonBox::AcceptRole);
     if (!m_subject.isReport) {
         connect(buttons->addButton("&Copy", QDialogButtonBox::ActionRole), &QPushButton::clicked, this, [this] {
             emit copyRequested();
@@ -50,6 +50,8 @@ ExportPreview::ExportPreview(QWidget* parent, Subject subject, ExportChoices& ch
     if (!m_subject.note.isEmpty())
         column->addWidget(paragraph(m_subject.note, Tone::Muted));
     column->addLayout(row);
+    save->setDefault(true);
+    save->setFocus();
     resize(parent->window()->size() * 0.88);
     redraw();
 }
@@ -60,6 +62,10 @@ QLayout* ExportPreview::makeChoices()
     row->setSpacing(16);
     const auto addBox = [&](const QString& text, const QString& tip, bool ExportChoices::* choice, bool applies) {
         auto* box = new QCheckBox(text);
+        // On a dark window, the style's empty box cannot be seen.
+        QPalette colours = box->palette();
+        colours.setColor(QPalette::Base, colours.button().color().lighter(130));
+        box->setPalette(colours);
         box->setToolTip(tip);
         box->setEnabled(applies);
         box->setChecked(applies && m_choices.*choice);
