@@ -26,6 +26,8 @@ class RandomServer {
 public:
     explicit RandomServer(unsigned seed) : m_random(seed), m_simulation{buildFromBlueprint(blueprint())}
     {
+        // Real boards are never part filled, so the count is declared.
+        m_simulation.snapshot.policy.expectedGpus = static_cast<int>(machine().nodesOf(NodeKind::Gpu).size());
         for (const TestKind test : {TestKind::HostToDevice, TestKind::DeviceToHost, TestKind::PeerToPeer,
                                     TestKind::RdmaWrite, TestKind::Local, TestKind::Memory})
             m_efficiency[test] = between(0.9, 1.1);
