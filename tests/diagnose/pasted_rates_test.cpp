@@ -80,6 +80,17 @@ private slots:
         QCOMPARE(verdict(), Verdict::Warning);
     }
 
+    void aRightNumaBindingIsSaidToBeSo()
+    {
+        list(2);
+        m_snapshot.machine.addNode({.id = numaId(1), .kind = NodeKind::Numa});
+        m_snapshot.machine.findNode(gpuId(1))->numa = numaId(1);
+        paste({.to = gpuId(0)}, 55);
+        paste({.from = numaId(1), .to = gpuId(1)}, 13);
+        QCOMPARE(verdict(), Verdict::Fault);
+        VERIFY_CONTAINS(m_snapshot.findings.front().evidence.front(), "The NUMA binding was right");
+    }
+
     void aRateThatCannotBeProvesNothing()
     {
         list(2);

@@ -123,17 +123,28 @@ private:
                 "Expected: {} ({}){}.", toString(expected->typical), expected->basis,
                 expected->assumed && !m_slow.lead->bySiblings ? ", if no slot on the way is narrower by design" : ""));
         }
-        const NodeId& gpu = m_slow.lead->test().to;
-        if (const NodeId& memory = m_slow.lead->test().from; m_slow.lead->test().test == TestKind::HostToDevice
-            && machine().origin == MachineOrigin::Imported && !memory.empty() && memory == nearestNuma(machine(), gpu))
-            finding.evidence.push_back(fmt::format("The NUMA binding was right: {} is the nearest to {}.",
-                                                   m_inquiry.name(memory), m_inquiry.name(gpu)));
+        addBinding(finding);
         if (!first.seen && first.parts.size() > 1 && m_slow.blames.size() == 1)
             finding.evidence.emplace_back("No measurement so far tells the suspects apart: every slow path crosses "
                                           "them all, and no fast one any.");
         if (!first.seen && overPcie && !m_slow.lead->reading->route.complete && m_slow.affected.size() > 1)
             finding.evidence.emplace_back(
                 "The PCIe tree is not fully known, so a link that they share may be the cause instead.");
+    }
+
+    /// People who bound a run with numactl suspect their own binding first.
+    void addBinding(Finding& finding) const
+    {
+        for (const Path* path : m_slow.blames.front().paths) {
+            const Measurement& test = path->test();
+            if (test.test != TestKind::HostToDevice || test.origin != MeasurementOrigin::Imported || test.from.empty()
+                || test.from != nearestNuma(machine(), test.to))
+                continue;
+            finding.evidence.insert(finding.evidence.begin(),
+                                    fmt::format("The NUMA binding was right: {} is the nearest to {}.",
+                                                m_inquiry.name(test.from), m_inquiry.name(test.to)));
+            return;
+        }
     }
 
     void addSteps(Finding& finding) const
