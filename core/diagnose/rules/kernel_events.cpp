@@ -145,7 +145,10 @@ void kernelEvents(Inquiry& inquiry)
         const PlacedEvent& cause = incident.cause();
         const bool bygone = cause.event.earlierBoot && incident.severity == Severity::Note
             && cause.meaning->cause != EventCause::Hardware;
-        if (bygone || isToldAlready(inquiry, incident))
+        // A driver that runs has its memory windows, whatever a filtered log says.
+        const bool disproved = ruleFor(cause) == Rule::BarUnassigned && incident.story.size() == incident.causes.size()
+            && std::ranges::all_of(incident.causes, [&](auto placed) { return answersNow(inquiry, *placed); });
+        if (bygone || disproved || isToldAlready(inquiry, incident))
             continue;
         const Finding& finding = reportIncident(inquiry, incident);
         if (remark.empty() && !cause.event.capable.width)

@@ -52,44 +52,47 @@ std::pair<std::string, std::size_t> unwrappedAt(const Document& document, std::s
     return whole;
 }
 
+/// Gives the stream the message that starts at this line, and returns how many lines a log's message takes there.
+std::size_t takeMessage(const Document& document, std::size_t line, LogStream& stream)
+{
+    StampedLine stamped = stampedLineAt(document, line);
+    const std::size_t column = document[line].size() - stamped.message.size();
+    const bool kernel = stamped.kernelStamp || stamped.kernelTag;
+    const auto [whole, joined]
+        = kernel ? unwrappedAt(document, line, stamped.message) : std::pair<std::string, std::size_t>();
+    if (joined > 0)
+        stamped.message = whole;
+    if (stream.take(stamped, document.sourceAt(line).line, document.endsWithin(line)) != LogLineKind::Taken)
+        return 0;
+    // dmesg indents the further lines of a message as far as its stamp reaches.
+    std::size_t end = line + 1 + joined;
+    const bool hasStamp = stamped.kernelStamp && column >= std::string_view("[    0.000000] ").size();
+    for (; hasStamp && indentationOf(document[end]) == column; ++end)
+        stream.take(parseStamp(document[end]), document.sourceAt(end).line);
+    return end - line;
+}
+
 std::vector<ReaderOutput> readLogs(Document& document)
 {
     LogStream stream(document.name(), false);
     ReportSections sections;
-    std::size_t messageColumn = 0;
-    for (std::size_t line = 0; line < document.size(); ++line) {
+    for (std::size_t line = 0; line < document.size();) {
         const std::string_view text = document[line];
         const auto [use, mark] = sections.take(trim(text));
-        if (use == SectionUse::Skip || use == SectionUse::Head
-            || (mark == ReportSections::Mark::Heading && !document.isCommand(line))) {
-            if (mark == ReportSections::Mark::Heading)
-                stream.beginLog(LogSpan::Unknown);
-            document.takeOut(line, line + 1);
-        } else if (document.isCommand(line)) {
+        const bool heading = mark == ReportSections::Mark::Heading;
+        const bool useless = use == SectionUse::Skip || use == SectionUse::Head;
+        std::size_t taken = useless || use == SectionUse::Log ? 1 : 0;
+        if (document.isCommand(line)) {
             stream.beginLog(spanOfCommand(text));
-        } else if (const auto span = spanOfHeading(text)) {
+        } else if (const auto span = heading ? LogSpan::Unknown : spanOfHeading(text)) {
             stream.beginLog(*span);
-            document.claim(line, line + 1);
-        } else if (!text.empty() && !document.claimed(line)) {
-            StampedLine stamped = stampedLineAt(document, line);
-            const bool kernel = stamped.kernelStamp || stamped.kernelTag;
-            const auto [whole, joined]
-                = kernel ? unwrappedAt(document, line, stamped.message) : std::pair<std::string, std::size_t>();
-            if (joined > 0)
-                stamped.message = whole;
-            const LogLineKind kind = stream.take(stamped, document.sourceAt(line).line, document.endsWithin(line));
-            // The further lines of one message are indented as far as its stamp reaches.
-            const bool continued
-                = indentationOf(text) == messageColumn && messageColumn >= std::string_view("[    0.000000] ").size();
-            if (stamped.kernelStamp && joined == 0)
-                messageColumn = text.size() - stamped.message.size();
-            else if (!continued)
-                messageColumn = 0;
-            if (kind == LogLineKind::Taken || use == SectionUse::Log || continued) {
-                document.takeOut(line, line + 1 + joined);
-                line += joined;
-            }
+            taken = 1;
+        } else if (!useless && !text.empty() && !document.claimed(line)) {
+            taken = std::max(taken, takeMessage(document, line, stream));
         }
+        if (taken > 0)
+            document.takeOut(line, line + taken);
+        line += std::max<std::size_t>(taken, 1);
     }
     std::vector<ReaderOutput> outputs;
     for (LogStream::HostLog& log : stream.finish())
