@@ -91,8 +91,17 @@ void compareTwins(std::vector<Snapshot>& machines)
         summaries.back().findings.clear();
         byName[machine.machine.name] = &machine;
     }
+    // Of two that differ, neither is the odd one. Counting both twice holds the lesser to the better, as a warning.
+    const bool pair = summaries.size() == 2;
+    if (pair)
+        std::ranges::copy(std::vector(summaries), std::back_inserter(summaries));
     for (NodeSummary& node : analyseFleet(std::move(summaries)).nodes) {
-        Snapshot& machine = *byName.at(node.name);
+        auto entry = byName.extract(node.name);
+        if (!entry)
+            continue;
+        Snapshot& machine = *entry.mapped();
+        for (Finding& finding : node.findings)
+            finding.severity = pair ? std::min(finding.severity, Severity::Warning) : finding.severity;
         // A paste that was cut short has not lost the GPUs that it leaves out.
         if (!machine.machine.facts.holds(fact::allGpusListed) && !node.allDevicesListed)
             std::erase_if(node.findings,

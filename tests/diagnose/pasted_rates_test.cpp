@@ -110,12 +110,15 @@ private slots:
     void agreementAloneEarnsNoOk()
     {
         list(4, "");
-        uploads({9, 9, 9, 9});
-        QCOMPARE(verdict(), Verdict::Unknown);
-        list(4, "");
         uploads({25, 25, 25, 25});
+        QCOMPARE(verdict(), Verdict::Unknown);
+        for (int gpu = 0; gpu < 4; ++gpu)
+            paste({.test = TestKind::PeerToPeer, .from = gpuId(gpu), .to = gpuId((gpu + 1) % 4)}, 275);
         QCOMPARE(verdict(), Verdict::Ok);
-        VERIFY_CONTAINS(m_snapshot.headline, "normal for Gen4 x16");
+        VERIFY_CONTAINS(m_snapshot.headline, "normal for a full A100");
+        for (Measurement& result : m_snapshot.measurements)
+            result.rate = *result.rate / (isHostCopy(result.test) ? 2 : 1);
+        QCOMPARE(verdict(), Verdict::Unknown);
     }
 
     void theTwoDirectionsOfALinkAreCompared()
@@ -152,6 +155,27 @@ private slots:
         allReduce(rate, mebibytes(size));
         QCOMPARE(verdict(), slow ? Verdict::Warning : Verdict::Ok);
         QCOMPARE(std::ranges::count(m_snapshot.findings, "nvls-off", &Finding::rule), rate == 365 ? 1 : 0);
+    }
+
+    void aCollectiveThatIsTooSmallOrTooFastSaysSo()
+    {
+        list(8);
+        allReduce(20, mebibytes(8));
+        QCOMPARE(verdict(), Verdict::Unknown);
+        VERIFY_CONTAINS(m_snapshot.headline, "8 MiB, is too small");
+        list(8);
+        allReduce(4000, gibibytes(4));
+        QCOMPARE(verdict(), Verdict::Unknown);
+        VERIFY_CONTAINS(m_snapshot.headline, "more than the hardware can carry");
+    }
+
+    void aSlotIsHeldToTheCardsOwnWidth()
+    {
+        list(1, "NVIDIA H100 PCIe");
+        m_snapshot.machine.addNode({.id = NodeId("bridge0"), .kind = NodeKind::HostBridge, .placeholder = true});
+        m_snapshot.machine.addLink({.a = NodeId("bridge0"), .b = gpuId(0), .mode = {5, 4}, .maxB = {5, 4}});
+        QCOMPARE(verdict(), Verdict::Warning);
+        VERIFY_CONTAINS(m_snapshot.headline, "could use x16");
     }
 
     void betweenMachinesTheRailsSetTheRate()
@@ -233,6 +257,9 @@ private slots:
         m_snapshot = clusterOf(machines);
         QCOMPARE(verdict(), Verdict::Fault);
         VERIFY_CONTAINS(m_snapshot.headline, "On n3 (1 of 3 machines)");
+        m_snapshot = clusterOf({machines.front(), machines.back()});
+        QCOMPARE(verdict(), Verdict::Warning);
+        QCOMPARE(m_snapshot.machine.name, "n3");
     }
 };
 

@@ -196,53 +196,48 @@ void doubtLowRates(Inquiry& inquiry, const PathSurvey& survey)
                     toString(std::ranges::max(survey.paths, {}, &Path::rate).rate())));
 }
 
-/// What is known to give this rate when healthy: a full-width slot, or a board's whole fabric. Empty if nothing is.
-std::string healthyHardwareAt(TestFamily family, Rate rate)
+/// The GPU whose whole NVLink fabric gives this rate between two of them; null if none does.
+const DeviceModel* boardCarrying(Rate rate)
 {
-    constexpr int newestGeneration = 6;
-    constexpr int fullWidth = 16;
     // Copies reach this much of a fabric's raw rate, from the H100's 82% to the A100's 92%.
     constexpr double leastOfFabric = 0.78;
     constexpr double mostOfFabric = 0.95;
-    for (const PcieMode& mode : modesCarrying(rate, newestGeneration)) {
-        if (family == TestFamily::HostCopy && mode.width == fullWidth && mode.generation >= 3)
-            return toString(mode);
-    }
     for (const DeviceModel* model : catalogue().models()) {
-        if (family != TestFamily::PeerCopy || model->form != GpuForm::Module || !model->fabric
-            || !model->fabric->generation || model->fabric->perPeer != model->fabric->links)
+        const auto& fabric = model->fabric;
+        if (model->form != GpuForm::Module || !fabric || !fabric->generation || fabric->perPeer != fabric->links)
             continue;
-        const double share = rate / (model->fabric->laneRate * model->fabric->links);
+        const double share = rate / (fabric->laneRate * fabric->links);
         if (share >= leastOfFabric && share <= mostOfFabric)
-            return fmt::format("the NVLink of a full {} board", model->name);
+            return model;
     }
-    return {};
+    return nullptr;
 }
 
-/// Where no model is named, many GPUs that agree on the rate of known, healthy hardware are held against that.
+/// Where no model is named, a board's worth of GPUs that agree on the rate of a known fabric are held against that
+/// board. Host rates alone name nothing: each is also what a newer card gives with half its lanes.
 void recogniseHardware(Inquiry& inquiry, const PathSurvey& survey)
 {
-    constexpr std::size_t fewestAlike = 4;
-    std::map<TestFamily, std::vector<Rate>> byFamily;
+    constexpr std::size_t smallestBoard = 4;
+    std::vector<Rate> peer;
+    std::vector<Rate> host;
     for (const Path& path : survey.paths) {
-        if (path.reading->expected || path.slow())
+        if (path.reading->expected || path.slow() || isRdma(path.test().test))
             return;
         if (!path.test().duplex && path.test().peerAccess != false)
-            byFamily[familyOf(path.test().test)].push_back(path.rate());
+            (isHostCopy(path.test().test) ? host : peer).push_back(path.rate());
     }
-    std::vector<std::string> matches;
-    for (const auto& [family, rates] : byFamily) {
-        const std::string hardware = healthyHardwareAt(family, upperMedian(rates));
-        if (hardware.empty() || rates.size() < fewestAlike
-            || std::ranges::min(rates) < upperMedian(rates) * healthyShare)
-            return;
-        matches.push_back(fmt::format("{} ({})", hardware, rateRange(rates)));
-    }
-    if (matches.empty() || inquiry.gpus.size() < fewestAlike)
+    const DeviceModel* board = peer.empty() ? nullptr : boardCarrying(upperMedian(peer));
+    const auto slot = board ? nominalRate(board->pcie) : std::nullopt;
+    if (!slot || inquiry.gpus.size() < smallestBoard || std::ranges::min(peer) < upperMedian(peer) * healthyShare
+        || !std::ranges::all_of(inquiry.gpus, [](const Node* gpu) { return modelOf(*gpu) == nullptr; })
+        || (!host.empty()
+            && std::ranges::min(host) < *slot * pcieCopyEfficiency(*board->pcie.generation) * healthyShare))
         return;
     inquiry.judgedRates += survey.paths.size();
-    inquiry.reassurance
-        = fmt::format("the rates agree, and are normal for {}, though the hardware is not named.", joinProse(matches));
+    inquiry.reassurance = fmt::format(
+        "the GPUs are not named, but their rates agree, and are normal for a full {} board "
+        "({} over NVLink{}).",
+        board->name, rateRange(peer), host.empty() ? "" : fmt::format(", {} with the host", rateRange(host)));
 }
 
 } // namespace

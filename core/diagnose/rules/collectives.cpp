@@ -9,6 +9,8 @@ namespace {
 
 /// A ring's rate is steady to within this; NVLS lifts it further at every large size.
 constexpr double ringScatter = 1.03;
+/// Staged through host memory and across sockets, an all-reduce still keeps this share of its slowest step.
+constexpr double poorestAlgorithm = 0.15;
 
 void judgeTransport(Inquiry& inquiry, const Measurement& test)
 {
@@ -32,11 +34,13 @@ void judgeTransport(Inquiry& inquiry, const Measurement& test)
 
 std::string collectiveInWords(const Inquiry& inquiry, const Measurement& test)
 {
+    constexpr std::size_t mostNamed = 4;
     const auto hosts = test.facts.get(fact::hosts);
     return fmt::format("{} over {}", testTitle(test.test),
                        hosts > 1
                            ? fmt::format("{} GPUs on {} machines", test.facts.get(fact::ranks).value_or(0), *hosts)
-                           : inquiry.names(test.participants));
+                           : test.participants.size() > mostNamed ? countOf(test.participants.size(), "GPU")
+                                                                  : inquiry.names(test.participants));
 }
 
 /// The rate is all there is to say what network it crossed.
@@ -75,6 +79,10 @@ void judgeCollective(Inquiry& inquiry, const Reading& best)
 {
     const Measurement& test = *best.measurement;
     const bool between = test.facts.get(fact::hosts) > 1;
+    if (!best.large && inquiry.clue.empty() && test.bytes)
+        inquiry.clue
+            = fmt::format("The largest size, {}, is too small to show what the links can carry; run up to 4 GiB.",
+                          toString(*test.bytes));
     if (!best.large || test.contended)
         return;
     if (!best.expected) {
@@ -82,7 +90,8 @@ void judgeCollective(Inquiry& inquiry, const Reading& best)
             guessNetwork(inquiry, best);
         return;
     }
-    const Rate least = best.expected->low / healthyShare * inquiry.threshold(Threshold::SlowWarning);
+    const Rate least = std::max(best.expected->low / healthyShare * inquiry.threshold(Threshold::SlowWarning),
+                                test.test == TestKind::AllReduce ? best.expected->typical * poorestAlgorithm : Rate());
     inquiry.judgements[test.id] = {best.expected->typical, false, least};
     if (best.rate >= best.expected->typical * healthyShare && best.rate >= least) {
         ++inquiry.judgedRates;

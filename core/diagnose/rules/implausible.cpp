@@ -43,7 +43,9 @@ void impossibleRates(Inquiry& inquiry)
         const auto ceiling = ceilingOf(inquiry, reading);
         const bool beyondPort = reading.exceeded && reading.large && isRdma(test.test) && !reading.exceeded->assumed
             && test.origin == MeasurementOrigin::Imported && !isLoopback(test);
-        if (beyondPort || (ceiling && reading.rate > *ceiling * aboveRawRate))
+        const bool beyondRing
+            = reading.exceeded && isCollective(test.test) && reading.large && !reading.exceeded->loose;
+        if (beyondPort || beyondRing || (ceiling && reading.rate > *ceiling * aboveRawRate))
             beyond.push_back(&reading);
     }
     if (beyond.empty())

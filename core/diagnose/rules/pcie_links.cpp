@@ -15,6 +15,17 @@ struct LinkRemark {
     auto operator<=>(const LinkRemark&) const = default;
 };
 
+/// nvidia-smi's maximum is that of card and slot together. Only consumer cards come in narrower versions.
+PcieMode cardMaximum(const Machine& machine, const Link& link)
+{
+    PcieMode most = deviceMaximum(machine, link);
+    const Node& device = machine.node(link.b);
+    const DeviceModel* model = device.kind == NodeKind::Gpu ? modelOf(device) : nullptr;
+    if (model && model->form != GpuForm::Consumer && machine.node(link.a).placeholder)
+        most.width = std::max(most.width, model->pcie.width);
+    return most;
+}
+
 class PcieLinkJudge {
 public:
     PcieLinkJudge(const Inquiry& inquiry, const Link& link)
@@ -23,7 +34,7 @@ public:
           m_device(inquiry.machine.node(link.b)),
           m_mode(inquiry.modeOf(link)),
           m_design(inquiry.rates.design(link).mode),
-          m_most(deviceMaximum(inquiry.machine, link))
+          m_most(cardMaximum(inquiry.machine, link))
     {
     }
 
@@ -67,9 +78,9 @@ public:
                             "or some are lost",
                             *m_mode.width)};
         if (m_device.kind == NodeKind::Gpu && twinIsOfferedNewer())
-            return LinkRemark{Rule::UnevenTwins, Severity::Warning,
-                              fmt::format("Gen{} at most, where a GPU of the same model has a newer generation",
-                                          *m_design.generation)};
+            return LinkRemark{
+                Rule::UnevenTwins, Severity::Warning,
+                fmt::format("Gen{}, where a GPU of the same model has a newer generation", *m_design.generation)};
         if (slow)
             return LinkRemark{Rule::IdleLink, Severity::Note,
                               fmt::format("{}, as an idle GPU's link does to save power", toString(m_mode))};
@@ -110,6 +121,9 @@ private:
 
     bool twinIsOfferedNewer() const
     {
+        // Consumer cards step through every generation as their load changes.
+        if (formOf(m_device) == GpuForm::Consumer && !m_inquiry.rates.design(m_link).slotGenerationKnown)
+            return false;
         return m_design.generation && std::ranges::any_of(m_inquiry.gpus, [&](const Node* other) {
                    const Link* link = m_inquiry.machine.uplink(other->id);
                    return link && isTwin(*other) && link->maxB.generation

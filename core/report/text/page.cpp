@@ -4,11 +4,43 @@
 #include <algorithm>
 
 namespace lanemap {
+namespace {
+
+const char* escapeOf(Tone tone)
+{
+    switch (tone) {
+    case Tone::Plain:
+        return "";
+    case Tone::Strong:
+        return "\x1b[1m";
+    case Tone::Muted:
+        return "\x1b[2m";
+    case Tone::Ok:
+        return "\x1b[1;32m";
+    case Tone::Warning:
+        return "\x1b[1;33m";
+    case Tone::Fault:
+        return "\x1b[1;31m";
+    case Tone::Command:
+        return "\x1b[36m";
+    }
+    return "";
+}
+
+} // namespace
 
 Tone toneOf(Verdict verdict)
 {
-    constexpr std::array tones{Tone::Ok, Tone::Warning, Tone::Fault, Tone::Warning};
-    return tones.at(static_cast<std::size_t>(verdict));
+    switch (verdict) {
+    case Verdict::Ok:
+        return Tone::Ok;
+    case Verdict::Fault:
+        return Tone::Fault;
+    case Verdict::Warning:
+    case Verdict::Unknown:
+        break;
+    }
+    return Tone::Warning;
 }
 
 Tone toneOf(std::optional<Severity> severity)
@@ -24,10 +56,9 @@ std::size_t columnsOf(std::string_view text)
 
 void TextPage::line(const TextRow& spans)
 {
-    constexpr std::array escapes{"", "\x1b[1m", "\x1b[2m", "\x1b[1;32m", "\x1b[1;33m", "\x1b[1;31m", "\x1b[36m"};
     for (const TextSpan& span : spans) {
         const bool coloured = m_style.colour && span.tone != Tone::Plain && !span.text.empty();
-        m_text += coloured ? escapes.at(static_cast<std::size_t>(span.tone)) : "";
+        m_text += coloured ? escapeOf(span.tone) : "";
         m_text += printable(span.text);
         m_text += coloured ? "\x1b[0m" : "";
     }

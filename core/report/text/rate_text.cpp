@@ -32,8 +32,8 @@ TextRow measurementRow(const Machine& machine, const Measurement& result, std::o
         remarks.insert(remarks.begin(), toString(*result.bytes));
     if (result.spread)
         remarks.push_back(fmt::format("spread {:.1f}%", *result.spread * 100));
-    if (const auto registration = result.facts.get(fact::registration))
-        remarks.push_back(*registration);
+    if (const auto registration = result.facts.get(choice::registration))
+        remarks.emplace_back(nameOf(*registration));
     const auto share = shareOf(result);
     row.push_back({outcomeText(result), flagged ? tone : Tone::Strong, true});
     row.push_back(
