@@ -128,6 +128,13 @@ private slots:
         QVERIFY(cleanUp != timeline.end() && cleanUp->consequence && cleanUp->node == gpuId(1));
     }
 
+    void suspectsNoLinkOfAGpuThatHalted()
+    {
+        const std::string lost = "Unable to determine the device handle for GPU0000:65:00.0: Unknown Error\n";
+        QCOMPARE(afterBoot(lost).findings.front().suspects.size(), 1);
+        QVERIFY(afterBoot(xidLine(62) + lost).findings.front().suspects.empty());
+    }
+
     void blamesTheGpuWhoseNvLinkFailedAndNotItsPeers()
     {
         QCOMPARE(alarmsAfterBoot(xidLine(145, "RLW Fatal XC0 i0 Link 00 (0x1)", "17")

@@ -69,10 +69,13 @@ void pointAtParts(const Inquiry& inquiry, const Incident& incident, Finding& fin
     std::ranges::sort(finding.affects);
     for (const PlacedEvent* placed : incident.story) {
         finding.sources.push_back(placed->event.source);
-        for (const Link* link : placed->links) {
-            if (placed->severity != Severity::Note || incident.severity == Severity::Note)
-                appendOnce(finding.suspects, link->id);
-        }
+        // A GPU that has halted stops answering too, which says nothing against its link.
+        const bool explained = placed->meaning->part == EventPart::PcieOrDevice && placed > &incident.cause()
+            && incident.cause().meaning->part == EventPart::Device;
+        if (explained || (placed->severity == Severity::Note && incident.severity != Severity::Note))
+            continue;
+        for (const Link* link : placed->links)
+            appendOnce(finding.suspects, link->id);
     }
     std::ranges::stable_partition(finding.sources,
                                   [&](const Source& one) { return one == incident.cause().event.source; });
