@@ -137,6 +137,24 @@ private slots:
         }
     }
 
+    void aRunWithoutItsBannerKeepsItsDevices()
+    {
+        for (const auto& [fixture, start] :
+             {std::pair("nvbandwidth.txt", "Device 0"), std::pair("p2p.txt", "Device: 0"),
+              std::pair("simple-p2p.txt", "> Peer"), std::pair("nccl-tests.txt", "#  Rank  0"),
+              std::pair("rocm-bandwidth-test.txt", "Device: 0"), std::pair("bandwidth-test.txt", "Device 0")}) {
+            const auto modelsOf = [](const Snapshot& snapshot) {
+                std::string models;
+                for (const Node* gpu : snapshot.machine.nodesOf(NodeKind::Gpu))
+                    models += gpu->model + (gpu->pci ? toString(*gpu->pci) : "") + "\n";
+                return models;
+            };
+            const std::string text = fixtureText(fixture);
+            COMPARE_TEXT(fixture + modelsOf(openPaste(text.substr(text.find(start)))),
+                         fixture + modelsOf(openPaste(text)));
+        }
+    }
+
     void anMpiTagWithinARowIsNoCell()
     {
         const std::string whole = fixtureText("nccl-tests.txt");
@@ -148,7 +166,7 @@ private slots:
     {
         const std::string start = replaced(fixtureUpTo("nccl-tests.txt", "(GB/s)  (GB/s)\n"), "Rank  1", "Rank  0");
         COMPARE_TEXT(failuresIn(start + "^C\n"), "failed setup");
-        QVERIFY(!contains(judgedPaste(start).headline, "ACS"));
+        VERIFY_CONTAINS(judgedPaste(start).headline, "crossed no link");
     }
 
     void perftestsComplaintsNeedNoBanner()

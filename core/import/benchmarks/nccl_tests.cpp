@@ -330,7 +330,10 @@ private:
                 noteBadRow(row);
             if (const auto test = collective(line))
                 addResults(describeRun(*test));
-            if (m_run.started && m_run.ranks != 1 && m_run.table.rows().empty() && !m_run.failure && !m_run.outOfBounds)
+            if (m_run.ranks == 1 && m_run.table.rows().empty() && !m_run.failure)
+                note(NoticeKind::Incomplete,
+                     "a run of nccl-tests printed no result, and on its one GPU it would have crossed no link", line);
+            else if (m_run.started && m_run.table.rows().empty() && !m_run.failure && !m_run.outOfBounds)
                 note(NoticeKind::Incomplete,
                      "a run of nccl-tests printed no result: either the text is cut off, or it hung at the first "
                      "collective, "

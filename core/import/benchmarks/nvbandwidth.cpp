@@ -136,11 +136,25 @@ private:
         }
         if (containsAny(text, {"GPU(column)", "All Gpus", "Bisect benchmarking"}) && !contains(text, "\""))
             return takeTextMatrix(line, text);
+        if (text.starts_with("Device ") && (!isOpen() || !m_name.empty()) && startsDeviceList(line)) {
+            close();
+            reading(line);
+        }
         if (contains(text, patternMismatch)) {
             stopped(wrongPattern(line));
             return 1;
         }
         return isOpen() && takeRemark(line, text) ? 1 : 0;
+    }
+
+    /// bandwidthTest prints such lines too, so without the banner the list is known by what follows it.
+    bool startsDeviceList(std::size_t line)
+    {
+        const std::size_t end = line + 2 * static_cast<std::size_t>(gpusPerRunLimit);
+        while (line < end && (document()[line].empty() || trim(document()[line]).starts_with("Device ")))
+            ++line;
+        const std::string_view next = trim(document()[line]);
+        return contains(next, "GPU(column)") || (next.starts_with("Running ") && contains(next, "_"));
     }
 
     void takeJsonError(const nlohmann::ordered_json& holder, std::size_t line)
