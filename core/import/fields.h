@@ -19,6 +19,16 @@ std::optional<std::string_view> textAfterMarker(std::string_view line, std::stri
 
 std::size_t indentationOf(std::string_view line);
 
+/// Whether the line is indented and ends in a flag such as "FLReset+", as two in three of `lspci -vvv` are. It is then
+/// no command, message or remark, and a pass over every line can skip it at the cost of three comparisons.
+inline bool isLineOfFlags(std::string_view line)
+{
+    if (line.size() < 4 || (line.back() != '+' && line.back() != '-') || (line.front() != '\t' && line.front() != ' '))
+        return false;
+    const char last = line[line.size() - 2];
+    return (last >= 'a' && last <= 'z') || (last >= 'A' && last <= 'Z');
+}
+
 struct LabelledValue {
     std::string_view label;
     std::string_view value;
