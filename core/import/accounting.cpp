@@ -110,6 +110,19 @@ private:
     bool m_inParagraph = false;
 };
 
+/// The first line of a host that was asked along with others, and gave nothing that could be read. Whatever it says,
+/// that host was not judged. A log's hosts were asked nothing.
+const PastedLine* unreadAnswerOf(const Attempt& attempt, const PastePart& part)
+{
+    if (part.naming != Naming::Host || !part.outputs.empty())
+        return nullptr;
+    const auto answer = std::ranges::find_if(part.lines, [&](const PastedLine* line) {
+        return line->speaker == part.speaker && attempt.fateOf(*line) == LineFate::Loose && !isOrnament(line->text)
+            && programOfStamp(line->stamp).empty();
+    });
+    return answer == part.lines.end() ? nullptr : *answer;
+}
+
 } // namespace
 
 Troubles countTroubles(const Attempt& attempt)
@@ -144,6 +157,12 @@ std::vector<Notice> unreadNotices(const Attempt& attempt, const PastePart& part)
             notices.push_back({NoticeKind::Unread, quote, {.file = part.document.name(), .line = line.number}, {}});
     });
     notices.insert(notices.end(), part.failures.begin(), part.failures.end());
+    if (const PastedLine* answer = notices.empty() ? unreadAnswerOf(attempt, part) : nullptr) {
+        notices.push_back({NoticeKind::Unread,
+                           quotedStart(answer->text, longestQuoted),
+                           {.file = part.document.name(), .line = answer->number},
+                           {}});
+    }
     std::ranges::move(unreadStretches(part.document), std::back_inserter(notices));
     return notices;
 }

@@ -72,8 +72,12 @@ void allowForGaps(ReaderOutput& reading, const Document& document, std::size_t e
     Machine& machine = reading.snapshot.machine;
     const std::size_t above
         = reading.line > 0 && !document.isCommand(reading.line - 1) ? reading.line - 1 : reading.line;
+    const bool stopsWithinRow = document.endsWithin(end)
+        ? looksLikeRow(document[end].substr(0, document[end].find(',')))
+        : document.endsWithin(end - 1)
+            && std::ranges::count(reading.snapshot.notices, NoticeKind::Skipped, &Notice::kind) > 0;
     if (!machine.pairs.empty() || reading.numbering == GpuNumbering::Runtime || machine.nodes().empty()
-        || !(document.isAbridged(above, end) || document.isAbridged(reading.line, end)))
+        || !(stopsWithinRow || document.isAbridged(above, end) || document.isAbridged(reading.line, end)))
         return;
     reading.everyGpu = false;
     machine.facts.entries().erase(fact::allDevicesListed.name);
@@ -259,6 +263,7 @@ PastePart Attempt::read(LinePointers lines, const std::string& name, const std::
         // A tool's reader may take a complaint along with the lines around it, and make nothing of it.
         const bool mayOverlook
             = turn >= firstTool && turn < endOfTools && std::ranges::none_of(readings, tellsOfFailure);
+        const bool madeNothing = readings.empty();
         addOutputs(reader, std::move(readings), document, before, part.outputs);
         for (std::size_t line = 0; line < shown.size(); ++line) {
             if (!document.claimed(line) || before[line] || document.isCommand(line))
@@ -266,7 +271,8 @@ PastePart Attempt::read(LinePointers lines, const std::string& name, const std::
             LineFate& fate = m_fates[positionOf(*shown[line])];
             if (!spoilt.empty() && spoilt[line])
                 fate = LineFate::Refused;
-            else if (!mayOverlook || !isPlainComplaint(document[line]))
+            else if (!mayOverlook
+                     || !(madeNothing ? isComplaint(document[line], false) : isPlainComplaint(document[line])))
                 fate = LineFate::Read;
         }
         closeGaps(document, shown, part.outputs);

@@ -31,9 +31,28 @@ std::string_view programName(std::string_view word)
 
 bool isKnownTool(std::string_view name)
 {
-    constexpr auto tools = std::to_array<std::string_view>(
-        {"nvidia-smi", "rocm-smi", "amd-smi", "lspci", "lstopo", "ibstat", "ibv_devinfo", "nvbandwidth",
-         "bandwidthTest", "p2pBandwidthLatencyTest", "rocm-bandwidth-test", "rocm_bandwidth_test", "TransferBench"});
+    constexpr auto tools = std::to_array<std::string_view>({"nvidia-smi",
+                                                            "rocm-smi",
+                                                            "amd-smi",
+                                                            "lspci",
+                                                            "lstopo",
+                                                            "ibstat",
+                                                            "ibv_devinfo",
+                                                            "nvbandwidth",
+                                                            "bandwidthTest",
+                                                            "p2pBandwidthLatencyTest",
+                                                            "rocm-bandwidth-test",
+                                                            "rocm_bandwidth_test",
+                                                            "TransferBench",
+                                                            "dcgmi",
+                                                            "mlxlink",
+                                                            "mstlink",
+                                                            "ibdev2netdev",
+                                                            "show_gids",
+                                                            "simpleP2P",
+                                                            "deviceQuery",
+                                                            "gdrcopy_copybw",
+                                                            "lstopo-no-graphics"});
     return std::ranges::find(tools, name) != tools.end() || name.starts_with("osu_") || name.ends_with("_perf")
         || (name.starts_with("ib_") && (name.ends_with("_bw") || name.ends_with("_lat")));
 }

@@ -40,8 +40,8 @@ struct PastedCommand {
 /// An Error that knows its line.
 class InputError : public Error {
 public:
-    InputError(const std::string& message, std::size_t at, std::string why = {})
-        : Error(message), line(at), cause(why.empty() ? message : std::move(why))
+    InputError(const std::string& message, std::size_t at, const std::string& why = {})
+        : Error(message), line(at), cause(why.empty() ? message : why)
     {
     }
     std::size_t line;

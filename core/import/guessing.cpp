@@ -10,6 +10,7 @@
 #include "import/paste/shapes.h"
 #include "import/paste/typed_marks.h"
 #include "import/paste/wrapping.h"
+#include "model/fact_keys.h"
 #include "model/stop.h"
 #include "model/text.h"
 
@@ -35,7 +36,7 @@ std::size_t valuesIn(const Snapshot& snapshot)
     const Machine& machine = snapshot.machine;
     std::size_t values = machine.pairs.size() + machine.software.size() + snapshot.events.size();
     for (const Node& node : machine.nodes()) {
-        values += known({true, !node.model.empty(), modelOf(node) != nullptr, !!node.pci, !!node.pciId,
+        values += known({true, !node.model.empty(), modelOf(node) != nullptr, !!node.index, !!node.pci, !!node.pciId,
                          !node.cpus.empty()})
             + node.facts.entries().size() + node.errors.size();
         for (const Port& port : node.ports)
@@ -44,30 +45,61 @@ std::size_t valuesIn(const Snapshot& snapshot)
     for (const Link& link : machine.links())
         values += 1 + valuesIn(link.mode) + valuesIn(link.maxA) + valuesIn(link.maxB) + link.facts.entries().size();
     for (const Measurement& result : snapshot.measurements)
-        values += known({true, result.rate || result.latency}) * 2;
+        values += known({true, result.rate || result.latency || result.status != Status::Ok}) * 2;
     return values;
+}
+
+/// The values that tell of health, rather than of what is there.
+std::size_t figuresIn(const Snapshot& snapshot)
+{
+    std::size_t figures = snapshot.measurements.size() + snapshot.events.size() + snapshot.machine.pairs.size();
+    for (const Link& link : snapshot.machine.links())
+        figures += valuesIn(link.mode);
+    for (const Node& node : snapshot.machine.nodes())
+        figures += node.ports.size() + node.errors.size() + (node.facts.get(fact::nvlinksActive) ? 1U : 0U);
+    return figures;
 }
 
 struct Understanding {
     std::size_t values = 0;
+    std::size_t figures = 0;
     Troubles troubles;
+    bool hasLog = false;
 
     explicit Understanding(const Attempt& attempt) : troubles(countTroubles(attempt))
     {
         for (const PastePart& part : attempt.parts()) {
-            for (const Output& output : part.outputs)
+            for (const Output& output : part.outputs) {
                 values += valuesIn(output.reading.snapshot);
+                figures += figuresIn(output.reading.snapshot);
+                hasLog = hasLog || output.intrudes;
+            }
         }
     }
 
-    bool exceeds(const Understanding& other) const
+    /// Half a name can pass for a device of its own, so a whole text may hold fewer values than its pieces.
+    bool leavesFarLess(const Understanding& other) const
     {
-        if (values != other.values)
-            return values > other.values;
+        return 2 * (troubles.unknown + 1) <= other.troubles.unknown && figures >= other.figures
+            && 2 * values > other.values && troubles.misread <= other.troubles.misread
+            && troubles.complaints >= other.troubles.complaints;
+    }
+
+    /// A likely guess wins a tie, except over a log, whose prefixes mean something.
+    bool exceeds(const Understanding& other, bool likely) const
+    {
+        if (leavesFarLess(other) || other.leavesFarLess(*this))
+            return leavesFarLess(other);
+        if (values > other.values)
+            return true;
+        const bool tidier = troubles.unknown < other.troubles.unknown && troubles.misread <= other.troubles.misread;
+        if (values < other.values && !(likely && tidier && !other.hasLog && 4 * values > other.values))
+            return false;
+        const auto left = std::pair(troubles.misread, troubles.unknown);
+        const auto leftBefore = std::pair(other.troubles.misread, other.troubles.unknown);
         // Merely tidying up must not sweep a complaint away.
         return values > 0 && troubles.complaints >= other.troubles.complaints
-            && std::pair(troubles.misread, troubles.unknown)
-            < std::pair(other.troubles.misread, other.troubles.unknown);
+            && (left < leftBefore || (left == leftBefore && likely && !other.hasLog));
     }
 };
 
@@ -119,9 +151,10 @@ public:
 
     void rejoin(const PastedLines& raw)
     {
+        const std::vector<std::size_t> widths = likelyWrapWidths(raw, m_understood.troubles.misread > 0);
         for (const auto join : {rejoinWords, rejoinColumns}) {
             int joinedBefore = 0;
-            for (const std::size_t width : likelyWrapWidths(raw)) {
+            for (const std::size_t width : widths) {
                 PastedLines lines = raw;
                 if (!join(lines, width, m_store)
                     || std::exchange(joinedBefore, static_cast<int>(lines.size())) == std::ssize(lines))
@@ -143,25 +176,31 @@ public:
 
     void peel() { peelFrom(m_best.lines(), unreadIn(m_best)); }
 
-    /// For changes that keep every line where it is.
-    template <class Change> void amend(Change change)
+    void dropWhatWasTyped()
     {
         PastedLines lines = m_best.lines();
-        if (change(lines))
-            offer(std::move(lines));
+        if (dropSigns(lines, m_store))
+            offer(std::move(lines), true);
+        lines = m_best.lines();
+        if (dropRemarks(lines, m_store))
+            offer(std::move(lines), false);
+        lines = m_best.lines();
+        if (setIntrudersAside(lines, unreadIn(m_best)))
+            offer(std::move(lines), false);
     }
 
-    std::vector<bool> unread() const { return unreadIn(m_best); }
+    int improvements() const { return m_improvements; }
     Attempt best() && { return std::move(m_best); }
 
 private:
     /// Returns which of the lines were left unread; nothing if they are past a limit, which is no fault of the text.
-    std::vector<bool> offer(PastedLines lines)
+    std::vector<bool> offer(PastedLines lines, bool likely)
     {
         try {
             Attempt attempt(std::move(lines), m_name, m_stop);
             std::vector<bool> unread = unreadIn(attempt);
-            if (const Understanding understood(attempt); understood.exceeds(m_understood)) {
+            if (const Understanding understood(attempt); understood.exceeds(m_understood, likely)) {
+                ++m_improvements;
                 m_best = std::move(attempt);
                 m_understood = understood;
             }
@@ -174,7 +213,7 @@ private:
 
     void offerWithLabels(PastedLines lines)
     {
-        std::vector<bool> unread = offer(lines);
+        std::vector<bool> unread = offer(lines, false);
         peelFrom(std::move(lines), std::move(unread));
     }
 
@@ -182,9 +221,12 @@ private:
     void peelFrom(PastedLines lines, std::vector<bool> unread)
     {
         constexpr int mostFields = 8;
-        for (int field = 0; field < mostFields && !unread.empty() && peelLabels(lines, unread); ++field) {
+        for (int field = 0; field < mostFields && !unread.empty(); ++field) {
+            const Peeled peeled = peelLabels(lines, unread);
+            if (peeled == Peeled::Nothing)
+                return;
             unwrapLines(lines, m_store);
-            unread = offer(lines);
+            unread = offer(lines, peeled == Peeled::MostLines);
         }
     }
 
@@ -193,6 +235,7 @@ private:
     const std::string& m_name;
     const std::stop_token& m_stop;
     LineStore& m_store;
+    int m_improvements = 0;
 };
 
 } // namespace
@@ -209,11 +252,13 @@ Attempt bestAttempt(Attempt first, std::string_view text, const std::string& nam
         guesser.peel();
     if (text.size() > largestHandled)
         return std::move(guesser).best();
+    guesser.dropWhatWasTyped();
+    // Rejoining starts again from the lines as they came.
+    const int before = guesser.improvements();
     if (guesser.leavesLines())
         guesser.rejoin(unquotedLines(text, name, options.firstLine));
-    guesser.amend([&](PastedLines& lines) { return dropSigns(lines, store); });
-    guesser.amend([&](PastedLines& lines) { return dropRemarks(lines, store); });
-    guesser.amend([&](PastedLines& lines) { return setIntrudersAside(lines, guesser.unread()); });
+    if (guesser.improvements() > before)
+        guesser.dropWhatWasTyped();
     return std::move(guesser).best();
 }
 

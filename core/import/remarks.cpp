@@ -145,13 +145,10 @@ void suggestCommands(Snapshot& snapshot)
 
 std::string nothingRecognised(const std::string& name, bool blank)
 {
-    std::vector<std::string> formats;
-    for (const Reader& reader : allReaders())
-        if (std::ranges::count(formats, reader.name) == 0)
-            formats.emplace_back(reader.name);
-    formats.emplace_back("its own snapshots");
-    return fmt::format("{}: {}. Lanemap reads {}", name, blank ? "it is empty" : "nothing in it is recognisable",
-                       joinProse(formats));
+    return fmt::format(
+        "{}: {}. Lanemap reads the output of nvidia-smi, rocm-smi, lspci, ibstat, nvbandwidth, nccl-tests, "
+        "perftest and more, kernel logs, and its own snapshots: see formats.md in its manual",
+        name, blank ? "it is empty" : "nothing in it is recognisable");
 }
 
 } // namespace lanemap

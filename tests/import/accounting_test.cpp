@@ -21,8 +21,7 @@ private slots:
         for (const char* complaint :
              {"ERROR: widget 3 did not answer", "widgetd: failed to open /dev/widget0", "Unable to reach the widget",
               "Widget test ........ FAILED", "RuntimeError: the widget is gone", "widget errors: 17",
-              "widget 2 timed out", "WARNING: GPU 3 is warmer than its twins",
-              "[ 12.345678] widget 0000:3b:00.0: PCIe widget failed"})
+              "widget 2 timed out", "WARNING: GPU 3 is warmer than its twins", "Passed: 27, Failed: 1, Waived: 0"})
             COMPARE_TEXT(unreadAfterARun(complaint), fmt::format("\"{}\"\n", complaint));
     }
 
@@ -31,7 +30,9 @@ private slots:
         for (const char* talk :
              {"I get an error when the job starts.", "The first run failed, but that was a typo in the script.",
               "Could this error come from the cable?", "No errors in dmesg.", "widget errors: 0", "12 passed, 0 failed",
-              "Error log:", "    \"failed\": false,", "Subject: Re: all-reduce fails on node7", "checkError(widget);",
+              "Error log:", "Issue: the link is downgraded by an old riser",
+              "Total: 28, Passed: 28, Failed: 0, Waived: 0", "    \"failed\": false,",
+              "Subject: Re: all-reduce fails on node7", "checkError(widget);",
               "This is what the test prints on the node that\nfailed yesterday.",
               "Dec 25 09:00:01 gpu01 sshd[12]: error: kex_exchange_identification: Connection closed"})
             COMPARE_TEXT(unreadAfterARun(talk), "");
@@ -56,6 +57,16 @@ private slots:
             = openPaste(replaced(fixtureText("p2p.txt"), "21.50\n", "21.50\nERROR: widget 3 did not answer\n"));
         COMPARE_TEXT(resultsOf(read), resultsOf(openFixture("p2p.txt")));
         VERIFY_CONTAINS(noticesOf(read, NoticeKind::Unread), "widget 3");
+    }
+
+    void onlyAPartMayHaveBeenMailed()
+    {
+        const std::string mailed
+            = "nvbandwidth Version: v0.8\nRunning host_to_device_memcpy_ce.\n"
+              "memcpy CE CPU(row) -> GPU(column) bandwidth (GB/s)\n"
+              "           0         1         2         3         4         5         6\n         7\n"
+              " 0     25.00     25.00     25.00     25.00     25.00     25.00     25.00\n      6.00\n";
+        VERIFY_CONTAINS(resultsOf(openPaste(fixtureText("smi-query.csv") + "\n" + mailed)), "h2d >gpu7 6\n");
     }
 
     void everyLineIsCountedOnce()

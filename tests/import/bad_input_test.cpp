@@ -23,11 +23,10 @@ class BadInputTest : public QObject {
     }
 
 private slots:
-    void unknownTextListsTheFormats()
+    void unknownTextNamesSomeFormats()
     {
-        const std::string message = refusalOf("It is slow since Tuesday.\n");
-        for (const Reader& reader : allReaders())
-            VERIFY_CONTAINS(message, reader.name);
+        VERIFY_CONTAINS(refusalOf("It is slow since Tuesday.\n"),
+                        "recognisable. Lanemap reads the output of nvidia-smi");
         VERIFY_CONTAINS(refusalOf(" \n"), "it is empty");
         VERIFY_CONTAINS(refusalOf("\x89PNG\r\n"), "is a picture");
         VERIFY_CONTAINS(refusalOf("\x1f\x8b\x08"), "unpack it first");

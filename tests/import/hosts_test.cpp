@@ -96,6 +96,8 @@ private slots:
             = openPaste(table(16, "gpu01: ") + "gpu02: ssh: connect to host gpu02 port 22: Connection timed out\n");
         COMPARE_TEXT(widthsOf(read), "gpu01 x16, gpu02 x0");
         VERIFY_CONTAINS(noticesOf(*membersOf(read).back(), NoticeKind::Unread), "timed out");
+        const Snapshot mute = openPaste(table(16, "gpu01: ") + "gpu02: The system is going down for maintenance\n");
+        VERIFY_CONTAINS(noticesOf(*membersOf(mute).back(), NoticeKind::Unread), "maintenance");
     }
 
     void aScriptsLabelsAreNoHosts()

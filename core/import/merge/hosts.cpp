@@ -76,6 +76,10 @@ void putSurestFirst(std::vector<Snapshot*>& sources, bool firstStays)
                           !listsEveryGpu(machine));
     };
     const auto first = sources.begin() + (firstStays || isCurrent(sources.front()->machine) ? 1 : 0);
+    // Where all else is equal, their names decide, so that the order in which they were given never does.
+    std::ranges::stable_sort(first, sources.end(), naturalLess, [](const Snapshot* source) {
+        return source->lines.empty() ? std::string_view() : std::string_view(source->lines.front().file);
+    });
     std::ranges::stable_sort(first, sources.end(), std::greater(), [](const Snapshot* source) {
         return source->machine.origin == MachineOrigin::Live ? source->machine.captured : std::string();
     });

@@ -75,11 +75,11 @@ bool isBadNews(const std::vector<Token>& tokens, std::size_t at)
     constexpr std::string_view phrases
         = "could-not timed-out segmentation-fault core-dumped fallen-off link-down is-down "
           "went-down not-responding not-found permission-denied bad-termination "
-          "no-devices requires-reset reset-required exit-code connection-refused";
+          "no-devices requires-reset reset-required exit-code connection-refused no-route exited-with";
     return at + 1 < tokens.size() && isListed(token.word + '-' + tokens[at + 1].word, phrases);
 }
 
-/// "no errors", "0 failed", "Errors: 0", "\"failed\": false", "--ignore-errors", "ON_ERROR=1".
+/// "no errors", "0 failed", "Errors: 0", "\"failed\": false", and titles such as "ECC Errors".
 bool isNegated(const std::vector<Token>& tokens, std::size_t at)
 {
     for (std::size_t back = 1; back <= std::min<std::size_t>(at, 3); ++back) {
@@ -92,10 +92,16 @@ bool isNegated(const std::vector<Token>& tokens, std::size_t at)
             return true;
     }
     const std::string_view after = tokens[at].after;
+    const bool isTitle = at + 1 < tokens.size()
+        ? isListed(tokens[at + 1].word, "reporting counts counters handling")
+        : tokens[at].spelt == "Errors" && tokens.size() == 2 && isLetter(tokens[0].word[0]);
+    if (isTitle && !contains(after, ":"))
+        return true;
     const std::size_t sign = after.find_first_of(":=");
     if (sign == std::string_view::npos && !isListed(tokens[at].word, "errors failures"))
         return false;
-    const auto values = tokensOf(sign == std::string_view::npos ? after : after.substr(sign));
+    const std::string_view rest = sign == std::string_view::npos ? after : after.substr(sign);
+    const auto values = tokensOf(rest.substr(0, rest.find(", ")));
     const auto isNothing = [](const Token& value) {
         return isListed(value.word, "no none false null n a ok pass passed disabled enabled success not active")
             || value.word.find_first_not_of("0x") == std::string::npos;
@@ -163,9 +169,12 @@ bool isComplaint(std::string_view line, bool inParagraph)
     // "Error log:" heads what follows.
     if (!complains || (trim(line).ends_with(':') && !shouts && tokens.front().word != "traceback"))
         return false;
-    const bool named
-        = firstWordOf(line).ends_with(':') || firstWordOf(line).starts_with('[') || firstWordOf(line) == "NVIDIA-SMI";
-    if (opensWithComplaint(line) || (named && !isListed(tokens.front().word, "subject re note edit update ps")))
+    // A program puts its name first, and a person a word such as "Issue:".
+    const std::string_view first = firstWordOf(line);
+    const bool isCaption = first.size() > 2 && !isSmallLetter(first.front())
+        && std::ranges::all_of(first.substr(1, first.size() - 2), isSmallLetter);
+    const bool named = (first.ends_with(':') && !isCaption) || first.starts_with('[') || first == "NVIDIA-SMI";
+    if (opensWithComplaint(line) || (named && !isListed(tokens.front().word, "re note edit update ps")))
         return true;
     return shouts ? smallWordsIn(tokens) < 4
                   : !inParagraph && !isProse(line) && !isListed(tokens.front().word, "subject re");

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 namespace lanemap {
 namespace {
@@ -32,7 +33,7 @@ bool isFull(std::string_view line, std::string_view next, std::size_t width)
 {
     line = withoutTrailingBlanks(line);
     const std::size_t lastWord = line.find_last_of(" \t");
-    if (isOrnament(line) || trim(next).empty())
+    if (isOrnament(line) || trim(next).empty() || (line.size() > width && lastWord != std::string_view::npos))
         return false;
     // The blanks at a break are lost. In a table they were as wide as those before.
     const std::size_t lastCell
@@ -40,17 +41,23 @@ bool isFull(std::string_view line, std::string_view next, std::size_t width)
     const std::size_t needed
         = std::max(next.size() - afterIndentation(next).size(), std::size_t{1}) + firstWordOf(next).size();
     const bool inTable = lastWord != std::string_view::npos && lastWord > 0 && line[lastWord - 1] == ' ';
+    // The bar that closes a drawn table's row may stand any distance off.
+    if (trim(next) == "|")
+        return true;
     return columnsOf(line) + std::max(needed, inTable ? lastCell + 2 : 0) > width;
 }
 
-using Opening = std::pair<std::string, std::size_t>;
+using Opening = std::tuple<std::string, std::size_t, std::size_t>;
 
 /// Equal for the rows of one table, whether their first column is aligned left or right.
 Opening openingOf(std::string_view line)
 {
     const std::string_view word = firstWordOf(line);
     const std::size_t indentation = line.size() - afterIndentation(line).size();
-    return {shapeOf(word), indentation == 0 ? 0 : indentation + word.size()};
+    // Where all is figures, only their number tells a row from the rest of one.
+    const auto cells = isCellValue(word) ? splitWords(line) : std::vector<std::string_view>();
+    return {shapeOf(word), indentation == 0 ? 0 : indentation + word.size(),
+            std::ranges::all_of(cells, isCellValue) ? cells.size() : 0};
 }
 
 bool opensALine(std::string_view line)
@@ -58,7 +65,10 @@ bool opensALine(std::string_view line)
     const std::string_view text = afterIndentation(line);
     const std::string_view word = firstWordOf(text);
     const bool isField = word.ends_with(':') || contains(text, "  : ");
-    return line.starts_with('\t') || (contains("#<{}", text.substr(0, 1)) && !word.starts_with("#w"))
+    const bool isIndented
+        = line.starts_with('\t') || (line.starts_with("    ") && isLetter(text.front()) && !isCellValue(word));
+    const bool isBranch = word.starts_with("+-") || word.starts_with("\\-");
+    return isIndented || isBranch || (contains("#<{}", text.substr(0, 1)) && !word.starts_with("#w"))
         || (isField && !parsePciAddress(word)) || (parsePciAddress(word) && contains(text, ": ")) || hasPrompt(line)
         || opensWithComplaint(text);
 }
@@ -77,6 +87,8 @@ bool joinAfter(const std::vector<bool>& full, std::string_view glue, PastedLines
         const std::string_view text = lines[next].text;
         if (!full[next - 1] || text.empty())
             return false;
+        if (trim(text) == "|")
+            return lines[first].text.starts_with('|');
         if (isOrnament(text))
             return glue.empty() && (trim(text).empty() || lines[next - 1].text.ends_with(text.front()));
         return !opensALine(text) && !openings.contains(openingOf(text))
@@ -102,9 +114,9 @@ bool joinAfter(const std::vector<bool>& full, std::string_view glue, PastedLines
 
 } // namespace
 
-std::vector<std::size_t> likelyWrapWidths(const PastedLines& lines)
+std::vector<std::size_t> likelyWrapWidths(const PastedLines& lines, bool inPart)
 {
-    constexpr std::size_t narrowest = 48;
+    constexpr std::size_t narrowest = 60;
     constexpr std::size_t widest = 132;
     std::size_t longest = 0;
     for (const PastedLine& line : lines) {
@@ -117,7 +129,7 @@ std::vector<std::size_t> likelyWrapWidths(const PastedLines& lines)
     if (longest >= narrowest && longest <= widest)
         widths.push_back(longest);
     for (const std::size_t usual : {72U, 76U, 80U}) {
-        if (usual > longest)
+        if (usual > longest || (inPart && usual < longest))
             widths.push_back(usual);
     }
     return widths;

@@ -6,8 +6,9 @@
 // Mail programs break long lines between words, and terminals at their last column. Undoing either is a guess.
 namespace lanemap {
 
-/// The columns at which the text may have been broken, likeliest first. None if it has long lines.
-std::vector<std::size_t> likelyWrapWidths(const PastedLines& lines);
+/// The columns at which the text may have been broken, likeliest first. Longer lines speak against a width, unless only
+/// a part of the text is thought to have been mailed.
+std::vector<std::size_t> likelyWrapWidths(const PastedLines& lines, bool inPart);
 
 // Each says whether it joined any lines.
 bool rejoinWords(PastedLines& lines, std::size_t width, LineStore& store);

@@ -6,6 +6,7 @@
 #include "model/text.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <optional>
 
@@ -52,7 +53,9 @@ std::optional<LeadingField> leadingField(std::string_view line, LabelForm form)
         break;
     case LabelForm::Bracket:
         if (const std::size_t close = text.find(text.starts_with('[') ? ']' : (text.starts_with('(') ? ')' : '>'));
-            close != std::string_view::npos && contains("[(<", text.substr(0, 1)))
+            close != std::string_view::npos
+            && (contains("[(", text.substr(0, 1)) || (text.starts_with('<') && close < word.size()))
+            && shapeOf(trim(text.substr(1, close - 1))) != "0.0")
             field = {trim(text.substr(1, close - 1)), close + (text.substr(close + 1).starts_with(':') ? 2 : 1)};
         break;
     case LabelForm::Colon:
@@ -113,7 +116,7 @@ void peel(PastedLine& line, LabelForm form)
 
 } // namespace
 
-bool peelLabels(PastedLines& lines, const std::vector<bool>& unread)
+Peeled peelLabels(PastedLines& lines, const std::vector<bool>& unread)
 {
     using enum LabelForm;
     const auto positionOf = [&](const PastedLine* line) { return static_cast<std::size_t>(line - lines.data()); };
@@ -124,15 +127,15 @@ bool peelLabels(PastedLines& lines, const std::vector<bool>& unread)
     // Where several forms fit, the one that covers most lines is the label, and the others are the tool's own.
     std::deque<std::vector<PastedLine*>> stretches;
     std::vector<Peeling> peelings;
+    const auto written = std::ranges::count_if(lines, [](const PastedLine& line) { return !trim(line.text).empty(); });
     for (const LabelForm form : {Time, Count, Bracket, Colon, Bar, Word}) {
         const auto fits = [&](const PastedLine& line) { return leadingField(line.text, form).has_value(); };
         const auto consider = [&](std::span<PastedLine* const> stretch) {
             stretch = repeatingPart(stretch, form);
             const auto left = std::ranges::count_if(stretch, [&](auto line) { return unread[positionOf(line)]; });
-            // A lenient reader may have taken lines that still carry a level or a time.
-            const bool surelyLabelled = form == Bracket && stretch.size() > 2 && stretch.front()->text.starts_with('[')
-                && isListed(shapeOf(leadingField(stretch.front()->text, form)->name), "INFO DEBUG info 0:0:0 0:0:0.0");
-            if (stretch.size() > 1 && (surelyLabelled || 2 * left >= std::ssize(stretch)))
+            // A lenient reader may have taken lines with their label on.
+            const bool onMost = 5 * std::ssize(stretch) >= 4 * written;
+            if (stretch.size() > 1 && (onMost || 2 * left >= std::ssize(stretch)))
                 peelings.push_back({stretches.emplace_back(stretch.begin(), stretch.end()), form});
         };
         forEachStretch(lines, fits, consider);
@@ -147,7 +150,9 @@ bool peelLabels(PastedLines& lines, const std::vector<bool>& unread)
             peeled[positionOf(line)] = true;
         }
     }
-    return !peelings.empty();
+    if (peelings.empty())
+        return Peeled::Nothing;
+    return 5 * std::ssize(peelings.front().lines) >= 4 * written ? Peeled::MostLines : Peeled::SomeLines;
 }
 
 } // namespace lanemap
