@@ -99,8 +99,13 @@ def nvbandwidth_figures(run: Run) -> dict[str, float]:
     return {case["name"]: case["sum"] for case in cases if case["status"] == "Passed"}
 
 
-def is_host_copy(result: dict[str, Any]) -> bool:
-    return result["test"] in ("h2d", "d2h")
+def least_host_share(snapshot: dict[str, Any]) -> float:
+    copies = [result for result in snapshot["measurements"] if result["test"] in ("h2d", "d2h")]
+    return float(min(result["gb_per_s"] / result["expected_gb_per_s"] for result in copies))
+
+
+def calls_all_normal(snapshot: dict[str, Any]) -> bool:
+    return bool(snapshot["verdict"] == "ok" and all(finding["rule"] != "host-busy" for finding in snapshot["findings"]))
 
 
 def nominal_link_rate(snapshot: dict[str, Any]) -> float:
@@ -238,15 +243,9 @@ class Benchmark:
                 stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-ISc", COPY_MEMORY])).kill)
             time.sleep(1.5)
             snapshots = [json.loads(self.check().output) for _ in range(BUSY_RUNS)]
-        shares = [
-            min(result["gb_per_s"] / result["expected_gb_per_s"] for result in each["measurements"] if is_host_copy(result))
-            for each in snapshots
-        ]
-        blamed = sum(each["verdict"] in ("warning", "fault") for each in snapshots)
-        passed = sum(
-            share < 0.8 and each["verdict"] == "ok" and not any(note["rule"] == "host-busy" for note in each["findings"])
-            for share, each in zip(shares, snapshots, strict=True)
-        )
+        shares = [least_host_share(snapshot) for snapshot in snapshots]
+        blamed = sum(snapshot["verdict"] in ("warning", "fault") for snapshot in snapshots)
+        passed = sum(least_host_share(snapshot) < 0.8 and calls_all_normal(snapshot) for snapshot in snapshots)
         self.judge(
             blamed + passed == 0,
             f"on a busy host, at {min(shares):.0%} to {max(shares):.0%}: {blamed} of {BUSY_RUNS} checks blame a link, "
