@@ -37,11 +37,12 @@ constexpr const char* mail = "Training is slower on this box than on its twin. C
 
 void settle(ui::MainWindow& window)
 {
-    do {
+    // Panels lay themselves out, and read their text, some turns after the work has ended.
+    for (int quietTurns = 0; quietTurns < 4; quietTurns = window.worker().isBusy() ? 0 : quietTurns + 1) {
         QEventLoop loop;
-        QTimer::singleShot(400, &loop, &QEventLoop::quit);
+        QTimer::singleShot(300, &loop, &QEventLoop::quit);
         loop.exec();
-    } while (window.worker().isBusy());
+    }
 }
 
 void take(const std::filesystem::path& file, QSize size, ui::Scheme scheme,

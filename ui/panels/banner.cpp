@@ -49,8 +49,8 @@ Banner::Banner(Session& session)
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins({});
     column->setSpacing(0);
-    column->addWidget(m_verdict);
     column->addWidget(m_cluster);
+    column->addWidget(m_verdict);
     column->addWidget(m_comparison);
 
     connect(stop, &QPushButton::clicked, &session, &Session::stopComparing);
@@ -106,10 +106,10 @@ void Banner::showCluster()
     const auto members = m_session.whole().cluster ? membersOf(m_session.whole()) : std::vector<const Snapshot*>();
     const Snapshot& whole = m_session.whole();
     m_cluster->setVisible(whole.verdict != ownVerdictOf(m_session.snapshot()).first);
-    m_cluster->showVerdict(whole.verdict, qs(whole.headline), qs("all " + countOf(members.size(), "machine")));
+    m_cluster->showVerdict(whole.verdict, qs(whole.headline), "the cluster");
     QStringList names;
     for (const Snapshot* member : members)
-        names.append(member->machine.name.empty() ? "no name" : qs(printable(member->machine.name)));
+        names.append(qs(printable(machineTitle(member->machine))));
     fillChooser(*m_machines, names,
                 static_cast<int>(std::ranges::find(members, &m_session.snapshot()) - members.begin()));
     int index = 0;

@@ -79,7 +79,7 @@ QWidget* FindingCard::makeDetails() const
         column->addWidget(label);
     };
     for (const std::string& line : m_content.evidence)
-        addText(sentence(line), Tone::Muted);
+        addText(qs(line), Tone::Muted); // it may quote a log
     for (const std::string& step : m_content.next) {
         if (const auto command = commandOf(step))
             column->addLayout(commandRow(qs(*command)));

@@ -93,7 +93,7 @@ std::vector<FindingsPanel::Entry> FindingsPanel::gather() const
                                                   .devices = notice.nodes,
                                                   .source = notice.source});
         if (const std::string source = toString(notice.source); !source.empty())
-            entry.content.evidence = {"from " + source};
+            entry.content.evidence = {"From " + source};
     }
     return entries;
 }

@@ -19,9 +19,9 @@ constexpr QSize largestPlot(2000, 1200);
 int widthForTexts(const std::vector<GridCell>& cells, QFont font)
 {
     const auto longest = std::ranges::max_element(cells, {}, [](const GridCell& cell) { return cell.text.size(); });
-    font.setPixelSize(10);
+    font.setPixelSize(9);
     const int text = longest == cells.end() ? 0 : QFontMetrics(font).horizontalAdvance(longest->text);
-    return std::max(smallestCell.width(), text + 7);
+    return std::max(smallestCell.width(), text + 5);
 }
 
 void labelAxis(QCPAxis& axis, const std::vector<HeatmapHeading>& headings, const QString& title)

@@ -151,7 +151,7 @@ void HeatmapPage::offerScales(const HeatmapKey* key)
     offer(key != nullptr, Scale::Absolute, ofRates ? "GB/s" : "µs");
     offer(ofRates && (isRdma(key->test) || key->test == TestKind::Mpi), Scale::Gigabits, "Gb/s");
     offer(ofRates, Scale::Share, "% of expected");
-    offer(ofRates, Scale::ByRate, "GB/s, coloured by rate");
+    offer(ofRates, Scale::ByRate, "GB/s by rate");
     offer(ofRates && m_session.diff(), Scale::Ratio, "Now ÷ before");
     if (!has(m_scales, m_scale))
         m_scale = Scale::Absolute;

@@ -52,8 +52,11 @@ protected:
 /// Curves differ in their markers as well as their colours.
 QCPScatterStyle markerOf(std::optional<std::size_t> curve)
 {
-    if (!curve)
-        return {QCPScatterStyle::ssNone, colour(Ink::PanelEdge), 0};
+    if (!curve) {
+        QColor grey = colour(Ink::MutedText);
+        grey.setAlphaF(0.55F);
+        return {QCPScatterStyle::ssNone, grey, 0};
+    }
     constexpr std::array shapes{QCPScatterStyle::ssCircle, QCPScatterStyle::ssSquare, QCPScatterStyle::ssTriangle,
                                 QCPScatterStyle::ssDiamond, QCPScatterStyle::ssTriangleInverted};
     const QColor ink = toColour(curveColour(*curve, currentPalette()));

@@ -100,10 +100,14 @@ Figure SweepPage::figure(const Snapshot& snapshot, Palette palette)
 /// Outliers come first, and one entry stands for all the grey curves.
 void SweepPage::fillLegend()
 {
+    // Entries are reused, so that the list keeps its place while results arrive.
     const QSignalBlocker blocker(m_legend);
-    m_legend->clear();
-    const auto add = [this](std::optional<std::size_t> colour, const QString& label, const QStringList& keys) {
-        auto* item = new QListWidgetItem(SweepChart::swatch(colour), label, m_legend);
+    int rows = 0;
+    const auto add = [&](std::optional<std::size_t> colour, const QString& label, const QStringList& keys) {
+        QListWidgetItem* item = rows < m_legend->count() ? m_legend->item(rows) : new QListWidgetItem(m_legend);
+        ++rows;
+        item->setIcon(SweepChart::swatch(colour));
+        item->setText(label);
         item->setToolTip(plainTip(label));
         item->setData(Qt::UserRole, keys);
         item->setCheckState(m_hidden.contains(keys.front().toStdString()) ? Qt::Unchecked : Qt::Checked);
@@ -119,6 +123,8 @@ void SweepPage::fillLegend()
     }
     if (!others.isEmpty())
         add(std::nullopt, qs(m_plot.others), others);
+    while (m_legend->count() > rows)
+        delete m_legend->takeItem(rows);
     m_legend->setFixedHeight(std::max(m_legend->sizeHintForRow(0), 0) * std::min(m_legend->count(), 3) + 2);
 }
 

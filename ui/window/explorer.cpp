@@ -64,13 +64,19 @@ void Explorer::arrange()
 {
     QWidget* findings = m_dockArea->dock(Panel::Findings).widget();
     const bool hadFocus = hasFocus();
-    const bool drawn = !m_diagram->diagram().boxes.empty();
+    // Devices that a log names, but nothing places, make no picture.
+    const bool drawn = std::ranges::any_of(m_diagram->diagram().boxes,
+                                           [](const DiagramBox& box) { return box.kind != NodeKind::Device; });
     const DockArea::Merit merit
         = [this](QSize centre) { return m_diagram->meritIn(centre - QSize(0, m_testBar->sizeHint().height())); };
     m_dockArea->setDiagram(drawn ? merit : nullptr);
     // With nothing to draw, the text is what there is to see.
-    if (!drawn && m_session.snapshot().measurements.empty() && !m_source->texts().empty())
+    const Snapshot& snapshot = m_session.snapshot();
+    if (!drawn && snapshot.measurements.empty() && !m_source->texts().empty()) {
         m_dockArea->showPanel(Panel::Source);
+        if (!snapshot.findings.empty())
+            m_selection.selectFinding(snapshot.findings.front());
+    }
     setFocusProxy(drawn ? m_diagram : findings);
     if (hadFocus)
         setFocus();
