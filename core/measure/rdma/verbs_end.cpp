@@ -73,15 +73,15 @@ public:
     EndCard open(const EndSpec& spec) override
     {
         m_spec = spec;
-        m_trafficBefore = spec.trial ? "" : otherTrafficOn(NodeId(spec.hca));
-        if (!m_trafficBefore.empty() && !m_force)
-            throw RdmaError(Trouble::Busy,
-                            fmt::format("{} is carrying {} of other traffic", spec.hca, m_trafficBefore));
-        m_errorsBefore = hcaErrors(liveRoot(), NodeId(spec.hca));
         m_cpus = usableCpusNear(m_machine, NodeId(spec.hca));
         const ThreadBinding nearAdapter(m_cpus); // The queues' memory follows the thread.
         return asRdmaError([&] {
             m_adapter.emplace(spec.hca, spec.port);
+            m_trafficBefore = spec.trial ? "" : otherTrafficOn(NodeId(spec.hca));
+            if (!m_trafficBefore.empty() && !m_force)
+                throw RdmaError(Trouble::Busy,
+                                fmt::format("{} is carrying {} of other traffic", spec.hca, m_trafficBefore));
+            m_errorsBefore = hcaErrors(liveRoot(), NodeId(spec.hca));
             m_mailbox.emplace(m_machine, *m_adapter, spec, m_allocate);
             m_queues.emplace(*m_adapter, spec);
             EndCard card = m_adapter->card();
