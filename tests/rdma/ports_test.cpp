@@ -199,13 +199,15 @@ private slots:
         QCOMPARE(alarms(), "warning port-slow mlx5_0");
     }
 
-    void anyNumberOfRailsAtAQuarterWarns()
+    void railsAtAQuarterAreNeverOk()
     {
         addCards(8, 1, 400);
-        for (const int number : {5, 1, 7, 0, 2, 3, 4, 6}) {
+        for (const int number : {5, 1, 7, 0, 2, 3, 4}) {
             port(number).rate = Rate::fromGigabits(100);
             VERIFY_CONTAINS(alarms(), "warning port-slow");
         }
+        port(6).rate = Rate::fromGigabits(100);
+        QCOMPARE(gravity(), 1);
     }
 
     void theFunctionsThatManageNvSwitchesAreNoSlowRails()

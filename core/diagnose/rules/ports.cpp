@@ -305,7 +305,7 @@ private:
             return entry.isInfiniBand() && entry.port->width && board && *entry.port->width < board->lanes;
         };
         const Ports wrong = portsWhere(ports, [&](const AdapterPort& entry) {
-            return isBadlyTrained(entry) || (group.rails > 0 && isNarrow(entry)) || isWastedRail(group, entry);
+            return isBadlyTrained(entry) || (group.rails > 0 && isNarrow(entry));
         });
         const Ports& named = wrong.empty() ? ports : wrong;
         const AdapterPort& first = named.front();
@@ -322,10 +322,15 @@ private:
                    fmt::format("{}{}{}.", lead, model, narrow ? ": lanes are missing" : ""), wrong)
                 .next.push_back(stepForIntendedRate(wrong));
         } else if (most && *first.port->rate < *most * samePortRate && (first.isInfiniBand() || group.rails > 0)) {
-            report(Rule::PortSlow, Severity::Note,
-                   fmt::format("{}{}: that is normal only if the {}switch or the cable is made for no more.", lead,
-                               model, board ? "" : "card, the "),
-                   ports);
+            Finding& finding
+                = report(Rule::PortSlow, Severity::Note,
+                         fmt::format("{}{}: that is normal only if the {}switch or the cable is made for no more.",
+                                     lead, model, board ? "" : "card, the "),
+                         ports);
+            if (isUnlikelyRail(group, first)) {
+                finding.next = {stepForIntendedRate(ports)};
+                m_inquiry.doubt(finding.summary);
+            }
         }
     }
 
@@ -336,13 +341,18 @@ private:
             && (entry.port->width == 1 || (most && *entry.port->rate < *most * oldestSwitchShare));
     }
 
-    /// Chips are sold at half their best rate too, but nobody builds rails at less. The four ports of one card that
-    /// manage NVSwitches do run so, and a source may not tell them from four cards.
-    static bool isWastedRail(const PortGroup& group, const AdapterPort& entry)
+    /// Rails at half their chip's rate are common. Less is rare, unless the slot could carry no more. The four ports of
+    /// one card that manage NVSwitches do run so, and a source may not tell them from four cards.
+    bool isUnlikelyRail(const PortGroup& group, const AdapterPort& entry) const
     {
         const auto most = chipPortRate(*entry.hca);
-        return entry.isInfiniBand() && group.rails > 0 && (group.portsOnCard == 1 || group.rails > mostPortsOnCard)
-            && most && *entry.port->rate < *most / 2 * samePortRate;
+        if (!most || !entry.isInfiniBand() || group.rails == 0
+            || (group.portsOnCard != 1 && group.rails <= mostPortsOnCard))
+            return false;
+        const Link* uplink = m_inquiry.machine.uplink(entry.hca->id);
+        const auto slot = uplink ? m_inquiry.rates.design(*uplink).nominal : std::nullopt;
+        const Rate usual = *most / 2 * samePortRate;
+        return *entry.port->rate < usual && slot.value_or(usual) >= usual;
     }
 
     static std::string ratesInWords(const Ports& ports)
