@@ -87,6 +87,13 @@ std::string deviceStandingTitle(Standing standing)
     return standing == Standing::Faulty ? "affected by a fault" : standingTitle(standing);
 }
 
+bool isUnprovenOk(const Snapshot& snapshot)
+{
+    return snapshot.verdict == Verdict::Ok && std::ranges::any_of(coverageOf(snapshot), [](const Coverage& coverage) {
+               return coverage.role != LinkRole::Adapter && !coverage.left.empty();
+           });
+}
+
 bool hasStanding(const Node& node)
 {
     return node.kind == NodeKind::Gpu || node.kind == NodeKind::Hca;

@@ -17,6 +17,8 @@ Ink inkOf(Standing standing);
 Standing deviceStandingOf(const Snapshot& snapshot, const Node& device);
 /// As standingTitle(), but a device is not called faulty: the fault may lie in a link above it.
 std::string deviceStandingTitle(Standing standing);
+/// Whether the verdict is OK, but traffic has yet to test some GPU's host link or fabric. That is not painted green.
+bool isUnprovenOk(const Snapshot& snapshot);
 /// Only GPUs and HCAs have a standing of their own.
 bool hasStanding(const Node& node);
 

@@ -86,6 +86,14 @@ std::string machineTitle(const Machine& machine)
     return machine.origin == MachineOrigin::Live ? name : fmt::format("{} ({})", name, nameOf(machine.origin));
 }
 
+std::string exportTitle(const Machine& machine)
+{
+    const auto read = std::ranges::find_if(machine.nodes(), [](const Node& node) { return !node.source.file.empty(); });
+    if (!machine.name.empty() || machine.facts.get(fact::product) || read == machine.nodes().end())
+        return machineTitle(machine);
+    return fmt::format("{} from {}", machineTitle(machine), lineText({.file = read->source.file}));
+}
+
 std::vector<std::string> inventoryOf(const Machine& machine)
 {
     std::vector<std::string> parts;
@@ -134,10 +142,6 @@ std::vector<std::string> provenanceOf(const Machine& machine)
     addVersion("cuda", "CUDA");
     addVersion("ofed", "OFED");
     addVersion("kernel", "kernel");
-    if (const auto read
-        = std::ranges::find_if(machine.nodes(), [](const Node& node) { return !node.source.file.empty(); });
-        machine.name.empty() && read != machine.nodes().end())
-        parts.push_back("read from " + lineText({.file = read->source.file}));
     std::erase(parts, "");
     return parts;
 }
@@ -213,8 +217,10 @@ std::string identifyNode(const Node& node)
         const auto value = node.facts.get(key);
         return value ? fmt::format("{} {}", label, *value) : "";
     };
-    const std::string details = joinPresent(
-        {node.pci ? toString(*node.pci) : "", labelled("slot", fact::slot), labelled("serial", fact::serial)}, ", ");
+    const std::string details
+        = joinPresent({node.pci && toString(*node.pci) != displayName(node) ? toString(*node.pci) : "",
+                       labelled("slot", fact::slot), labelled("serial", fact::serial)},
+                      ", ");
     return details.empty() ? displayName(node) : fmt::format("{} ({})", displayName(node), details);
 }
 

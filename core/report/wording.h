@@ -16,10 +16,12 @@ std::string formatRange(const std::string& low, const std::string& high);
 
 /// "node7 (simulated)"
 std::string machineTitle(const Machine& machine);
+/// The same for a file that travels without its source: a machine with no name or product goes by the file that it was
+/// read from.
+std::string exportTitle(const Machine& machine);
 /// "2 × EPYC 7742 (128 cores)", "1 TiB in 8 NUMA nodes", "8 × A100-SXM4-80GB", "10 HCAs"
 std::vector<std::string> inventoryOf(const Machine& machine);
 /// What a vendor asks for first: the product, its serial number, the date, and the driver. Says which are not known.
-/// A machine with no name is known by its file.
 std::vector<std::string> provenanceOf(const Machine& machine);
 /// Without the maker's name and trade marks: "Xeon Gold 6148".
 std::string shortModel(std::string_view model);

@@ -185,6 +185,17 @@ private slots:
         QCOMPARE(test::wordsOf(*layOutDiagram(snapshot).findBox(NodeId("efa_4"))), "4 × EFA / efa_3");
     }
 
+    void aDeviceInAnAlarmIsNotFoldedAway()
+    {
+        Snapshot snapshot = loadExample("pcie-box").snapshot;
+        const NodeId id("disk");
+        snapshot.machine.addNode({.id = id});
+        snapshot.machine.addLink({.a = snapshot.machine.uplink(gpuId(0))->a, .b = id});
+        QVERIFY(layOutDiagram(snapshot).findBox(id)->folded);
+        snapshot.findings = {{.severity = Severity::Fault, .affects = {id}}};
+        QVERIFY(!layOutDiagram(snapshot).findBox(id)->folded);
+    }
+
     void lessRoomDropsDetail()
     {
         QCOMPARE(detailThatFits(m_halved, {}, {1400, 800}), Detail::Full);

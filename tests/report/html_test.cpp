@@ -102,6 +102,20 @@ private slots:
         QCOMPARE((xs[1] - xs[0]) / (xs[2] - xs[0]), 0.25);
     }
 
+    void anOkIsGreenOnlyOnceTrafficHasTestedIt()
+    {
+        Snapshot untried = loadExample("dgx-a100").snapshot;
+        diagnose(untried);
+        const std::string green = toString(colourOf(Ink::Ok, Palette::Light));
+        open(untried);
+        QVERIFY(has("//p[@class='card verdict note'][b='OK']"));
+        QVERIFY(!contains(pictureSvg(untried, ""), green));
+        const Snapshot tried = test::checkedExample("dgx-a100");
+        open(tried);
+        QVERIFY(has("//p[@class='card verdict ok']"));
+        VERIFY_CONTAINS(pictureSvg(tried, ""), green);
+    }
+
     void routeAndThemeAreOptions()
     {
         open(m_halved, {.route = routeNamed(m_halved, "numa0,gpu2")});

@@ -32,12 +32,21 @@ std::vector<const Branch*> leavesOf(const Branch& branch)
 /// Decides what is shown, and in which order.
 class BranchBuilder {
 public:
-    BranchBuilder(const Machine& machine, const Metrics& metrics, bool showAll)
-        : m_machine(machine), m_metrics(metrics), m_showAll(showAll), m_wanted(nodesOfInterest(machine))
+    explicit BranchBuilder(const Canvas& canvas)
+        : m_machine(canvas.machine()),
+          m_metrics(canvas.metrics()),
+          m_showAll(canvas.options().showAllDevices),
+          m_wanted(nodesOfInterest(m_machine))
     {
-        for (const Node& node : machine.nodes()) {
-            if (showAll)
+        for (const Node& node : m_machine.nodes()) {
+            if (m_showAll)
                 m_wanted.insert(node.id);
+            // A device in an alarm is of interest, whatever it is.
+            if (node.kind == NodeKind::Device && canvas.emphasisOf(node.id) >= Emphasis::Warning) {
+                m_wanted.insert(node.id);
+                for (const Node* above : ancestors(m_machine, node.id))
+                    m_wanted.insert(above->id);
+            }
             // NVSwitches are drawn in the fabric.
             if (node.kind == NodeKind::NvSwitch) {
                 m_placed.insert(node.id);
@@ -389,9 +398,10 @@ void takeIn(Extent& extent, const Branch& branch, const Metrics& metrics, double
 
 } // namespace
 
-Branch packBranches(const Machine& machine, const Metrics& metrics, bool showAllDevices)
+Branch packBranches(const Canvas& canvas)
 {
-    Branch root = BranchBuilder(machine, metrics, showAllDevices).build();
+    const Metrics& metrics = canvas.metrics();
+    Branch root = BranchBuilder(canvas).build();
     Extent reach;
     packChildren(root, metrics, reach);
     Extent whole;

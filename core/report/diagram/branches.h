@@ -41,6 +41,6 @@ struct Branch {
 };
 
 /// An invisible root over the whole machine, whose `left` and `right` take in everything.
-Branch packBranches(const Machine& machine, const Metrics& metrics, bool showAllDevices);
+Branch packBranches(const Canvas& canvas);
 
 } // namespace lanemap

@@ -105,7 +105,7 @@ struct DiagramOptions {
 };
 
 /// The same snapshot always gives the same diagram. Without a title, measurements, findings, marks, the focus and the
-/// route move no box.
+/// route move no box, except that an alarm unfolds a device that is otherwise of no interest.
 Diagram layOutDiagram(const Snapshot& snapshot, const DiagramOptions& options = {});
 /// The fullest detail at which the diagram fits at its own size; Overview if none does.
 Detail detailThatFits(const Snapshot& snapshot, const DiagramOptions& options, Size room);

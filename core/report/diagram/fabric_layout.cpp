@@ -14,6 +14,7 @@ namespace lanemap {
 namespace {
 
 constexpr double captionHeight = 22;
+constexpr double shortestLabelledArc = 42;
 
 /// A direct link, as a bracket under its two GPUs.
 struct Arc {
@@ -95,7 +96,12 @@ double paintArcs(Canvas& canvas, std::vector<Arc> arcs, double firstLane, bool k
         const double y = firstLane + lanePitch * static_cast<double>(arc.lane);
         const double top = arc.leftGpu.bottom();
         const TagSpot spot{{(arc.left + arc.right) / 2, y}};
-        canvas.addWire(arc.subject, {{arc.left, top}, {arc.left, y}, {arc.right, y}, {arc.right, top}}, spot);
+        // A label would cover a short bracket whole.
+        const bool hidden = arc.right - arc.left < shortestLabelledArc && !arc.subject.absent
+            && canvas.emphasisOf(arc.subject.links) == Emphasis::None
+            && std::ranges::count(canvas.route().links, arc.subject.links.front()->id) == 0;
+        canvas.addWire(arc.subject, {{arc.left, top}, {arc.left, y}, {arc.right, y}, {arc.right, top}},
+                       hidden ? std::nullopt : std::optional(spot));
     }
     return firstLane + lanePitch * (static_cast<double>(lanes) - 1);
 }

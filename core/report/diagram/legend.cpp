@@ -79,7 +79,9 @@ std::vector<LegendEntry> legendEntries(const Canvas& canvas)
             const Link& link = canvas.machine().link(id);
             kinds.insert(link.kind);
             rated = rated || evidenceOf(canvas.snapshot(), id).telling;
-            ceilings = ceilings || (link.kind == LinkKind::Pcie && link.mode == PcieMode());
+            ceilings = ceilings
+                || (link.kind == LinkKind::Pcie && link.mode == PcieMode()
+                    && (link.laneRate || lesserOf(link.maxA, link.maxB) != PcieMode()));
         }
     }
     const bool labelled = canvas.metrics().tagLines > 0;

@@ -112,9 +112,9 @@ void layOutTitle(Canvas& canvas, double width)
 {
     const Snapshot& snapshot = canvas.snapshot();
     const Rect rect{canvas.metrics().margin, canvas.metrics().margin, width, titleHeight(snapshot, width) - 12};
-    Drawing& drawing = canvas.addBand(rect, Ink::None, {}, machineTitle(snapshot.machine)).drawing;
+    Drawing& drawing = canvas.addBand(rect, Ink::None, {}, exportTitle(snapshot.machine)).drawing;
     // The origin goes first where the name is so long that the title must be cut.
-    const std::string whole = machineTitle(snapshot.machine);
+    const std::string whole = exportTitle(snapshot.machine);
     const bool fits = textWidth(whole, 17, true) <= width;
     const TextShape title{
         fitText(fits ? whole : fmt::format("({}) {}", nameOf(snapshot.machine.origin), whole), width, 17, true),
@@ -133,7 +133,7 @@ void layOutTitle(Canvas& canvas, double width)
     if (snapshot.headline.empty())
         return;
     const Rect badge{rect.x, rect.y + 27, verdictBadgeWidth(snapshot), 19};
-    drawing.emplace_back(RectShape{badge, 4, verdictInk(snapshot.verdict)});
+    drawing.emplace_back(RectShape{badge, 4, isUnprovenOk(snapshot) ? Ink::MutedText : verdictInk(snapshot.verdict)});
     drawing.emplace_back(TextShape{upperCase(nameOf(snapshot.verdict)),
                                    {badge.centre().x, badge.y + 13.5},
                                    11,

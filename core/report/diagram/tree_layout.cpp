@@ -217,7 +217,7 @@ private:
 
 double layOutTree(Canvas& canvas, double top, double leastWidth)
 {
-    const Branch root = packBranches(canvas.machine(), canvas.metrics(), canvas.options().showAllDevices);
+    const Branch root = packBranches(canvas);
     const double slack = std::max(0.0, leastWidth - (root.right - root.left));
     return TreePainter(canvas, root, top).paint(root, std::round(canvas.metrics().margin + slack / 2 - root.left));
 }

@@ -6,6 +6,7 @@
 #include "report/inspector.h"
 #include "report/results.h"
 #include "report/shown_route.h"
+#include "report/standings.h"
 #include "report/wording.h"
 
 #include <fmt/format.h>
@@ -199,7 +200,7 @@ std::pair<std::string, std::string> clusterMarkup(const Snapshot& snapshot)
         LinkedFindings linked(*member, id + ".");
         parts += fmt::format("<h3 id=\"{}\" class=\"machine\">{}</h3>\n", id,
                              escapeMarkup(machineTitle(member->machine)));
-        parts += verdictMarkup(member->verdict, member->headline);
+        parts += verdictMarkup(member->verdict, member->headline, isUnprovenOk(*member));
         parts += inFull && member->verdict != Verdict::Ok ? linked.diagramMarkup({}) : "";
         parts += linked.findingsMarkup(true) + (inFull ? linked.findingsMarkup(false) : "");
         if (inFull)
@@ -224,10 +225,10 @@ std::string htmlReport(const Snapshot& snapshot)
 std::string htmlReport(const Snapshot& snapshot, const HtmlOptions& options)
 {
     const Machine& machine = snapshot.machine;
-    std::string page = element("h1", machineTitle(machine));
+    std::string page = element("h1", exportTitle(machine));
     page += element("p", join(inventoryOf(machine), " · "), "muted");
     page += element("p", capitalised(join(provenanceOf(machine), " · ")), "muted");
-    page += verdictMarkup(snapshot.verdict, snapshot.headline);
+    page += verdictMarkup(snapshot.verdict, snapshot.headline, isUnprovenOk(snapshot));
     if (machine.origin == MachineOrigin::Simulated)
         page += element("p", "This machine does not exist: its devices and rates are simulated.", "muted");
     const auto [verdicts, otherMachines] = clusterMarkup(snapshot);
@@ -245,7 +246,7 @@ std::string htmlReport(const Snapshot& snapshot, const HtmlOptions& options)
     contents.add("Machine", machineMarkup(machine));
     contents.add("Sources", sourcesMarkup(snapshot));
     contents.add("Other machines", otherMachines);
-    return htmlPage(fmt::format("{}: {}", upperCase(nameOf(snapshot.verdict)), machineTitle(machine)),
+    return htmlPage(fmt::format("{}: {}", upperCase(nameOf(snapshot.verdict)), exportTitle(machine)),
                     page + contents.markup(), options.palette);
 }
 

@@ -123,10 +123,10 @@ std::string tableMarkup(const std::vector<std::string>& headings, const std::vec
     return markup + "</table></div>\n";
 }
 
-std::string verdictMarkup(Verdict verdict, std::string_view headline)
+std::string verdictMarkup(Verdict verdict, std::string_view headline, bool neutral)
 {
-    return fmt::format("<p class=\"card verdict {}\"><b class=\"badge\">{}</b> {}</p>\n", nameOf(verdict),
-                       upperCase(nameOf(verdict)), escapeMarkup(headline));
+    return fmt::format("<p class=\"card verdict {}\"><b class=\"badge\">{}</b> {}</p>\n",
+                       neutral ? "note" : nameOf(verdict), upperCase(nameOf(verdict)), escapeMarkup(headline));
 }
 
 std::string htmlPage(std::string_view title, const std::string& markup, std::optional<Palette> palette)

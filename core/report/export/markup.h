@@ -18,7 +18,8 @@ std::string foldedAway(std::string_view summary, const std::string& markup);
 std::string bulletList(const std::vector<std::string>& items);
 /// One of a finding's next steps.
 std::string stepMarkup(const std::string& step);
-std::string verdictMarkup(Verdict verdict, std::string_view headline);
+/// A neutral one is grey, whatever its verdict.
+std::string verdictMarkup(Verdict verdict, std::string_view headline, bool neutral = false);
 
 struct HtmlRow {
     std::vector<std::string> cells;
