@@ -35,6 +35,7 @@ Banner::Banner(Session& session)
       m_testRest(new QPushButton(icon(Glyph::Run, Ink::Highlight), {})),
       m_machines(new QComboBox)
 {
+    m_testRest->setFocusPolicy(Qt::TabFocus);
     m_testRest->setToolTip("Runs the check (F5). It sends nothing into the network.");
     m_machines->setAccessibleName("Machine");
     m_machines->setSizeAdjustPolicy(QComboBox::AdjustToContents);

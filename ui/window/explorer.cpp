@@ -63,7 +63,7 @@ Explorer::Explorer(Session& session, Selection& selection)
 void Explorer::arrange()
 {
     QWidget* findings = m_dockArea->dock(Panel::Findings).widget();
-    const bool hadFocus = hasFocus();
+    const bool hadFocus = window()->focusWidget() == focusProxy();
     // Devices that a log names, but nothing places, make no picture.
     const bool drawn = std::ranges::any_of(m_diagram->diagram().boxes,
                                            [](const DiagramBox& box) { return box.kind != NodeKind::Device; });

@@ -22,7 +22,8 @@ MachineTab::MachineTab(ExportChoices& choices)
     addWidget(m_explorer);
     setFocusProxy(m_waiting);
     connect(&m_session, &Session::opened, this, [this] {
-        const bool hadFocus = m_waiting->hasFocus();
+        // Not hasFocus(), which is false until the desktop has made the window active.
+        const bool hadFocus = window()->focusWidget() == m_waiting;
         setCurrentWidget(m_explorer);
         setFocusProxy(m_explorer);
         if (hadFocus)
