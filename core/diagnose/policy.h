@@ -78,7 +78,6 @@ enum class Rule {
     DoubtfulRate,
     HostBusy,
     Unproven,
-    OddHost,
     Sxid,
     PcieEvent,
     LinkLost,
@@ -109,7 +108,6 @@ enum class Rule {
     PortErrors,
     PortCount,
     BondMember,
-    HcaBusy,
     RightAdapter,
     FleetSlowPair,
     FleetSlowPort,
@@ -119,12 +117,7 @@ enum class Rule {
     FleetSlowGpu,
     FleetMissingDevice,
     NvlsOff,
-    RunSettings,
     PeerRoutes,
-    XgmiPorts,
-    NoXgmi,
-    PortSignal,
-    PowerCapped,
 };
 // NOLINTNEXTLINE(readability-function-size): a table
 constexpr const char* spellingOf(Rule value)
@@ -268,8 +261,6 @@ constexpr const char* spellingOf(Rule value)
         return "host-busy";
     case Rule::Unproven:
         return "unproven";
-    case Rule::OddHost:
-        return "odd-host";
     case Rule::Sxid:
         return "sxid";
     case Rule::PcieEvent:
@@ -330,20 +321,8 @@ constexpr const char* spellingOf(Rule value)
         return "port-count";
     case Rule::BondMember:
         return "bond-member";
-    case Rule::HcaBusy:
-        return "hca-busy";
-    case Rule::PowerCapped:
-        return "power-capped";
-    case Rule::PortSignal:
-        return "port-signal";
-    case Rule::NoXgmi:
-        return "no-xgmi";
-    case Rule::XgmiPorts:
-        return "xgmi-ports";
     case Rule::PeerRoutes:
         return "peer-routes";
-    case Rule::RunSettings:
-        return "run-settings";
     case Rule::NvlsOff:
         return "nvls-off";
     case Rule::FleetMissingDevice:

@@ -124,6 +124,12 @@ private slots:
         snapshot.policy.strict = true;
         diagnose(snapshot);
         QCOMPARE(snapshot.verdict, Verdict::Warning);
+        // A burst at full rate clears the link, and still does not pass.
+        snapshot = withUploadsAt(
+            0.86, [](Measurement& result) { result.facts.set(fact::peakRate, result.rate->gbPerSecond()); });
+        snapshot.policy.strict = true;
+        diagnose(snapshot);
+        QCOMPARE(snapshot.verdict, Verdict::Unknown);
     }
 
     void strictFailsOnALinkThatWasNotProven()

@@ -240,10 +240,32 @@ void recogniseHardware(Inquiry& inquiry, const PathSurvey& survey)
         board->name, rateRange(peer), host.empty() ? "" : fmt::format(", {} with the host", rateRange(host)));
 }
 
+/// For acceptance, an excuse is not enough: a GPU's nearest memory must really have reached the rate.
+void demandFullRates(Inquiry& inquiry, const PathSurvey& survey)
+{
+    std::vector<const Path*> lacking;
+    for (const Path& path : survey.paths) {
+        if (isHostCopy(path.test().test) && !path.test().duplex && !path.slow() && shareOfExpected(path) < strictShare
+            && !path.reading->route.crosses(LinkKind::Socket))
+            lacking.push_back(&path);
+    }
+    if (lacking.empty())
+        return;
+    Finding& finding = reportPaths(
+        inquiry, Rule::Unproven, Severity::Note,
+        fmt::format("the strict check fails: host copies of {} reach {} of expected, though no link is to blame",
+                    inquiry.names(devicesOn(inquiry, lacking)), sharesInWords(lacking)),
+        lacking);
+    finding.next = {"Check again when the host, and any other guests of it, are idle."};
+    inquiry.doubt(finding.summary);
+}
+
 } // namespace
 
 void reportLowRates(Inquiry& inquiry, const PathSurvey& survey)
 {
+    if (inquiry.snapshot.policy.strict)
+        demandFullRates(inquiry, survey);
     reportContended(inquiry, survey);
     reportBusyHost(inquiry, survey);
     reportConditions(inquiry, survey, reportUnknownSlots(inquiry, survey));
