@@ -95,7 +95,6 @@ enum class Rule {
     NcclTransport,
     NcclSetting,
     FabricDegraded,
-    NvLinkErrors,
     NvLinkThrottled,
     GpuReset,
     GpuThrottled,
@@ -295,8 +294,6 @@ constexpr const char* spellingOf(Rule value)
         return "nccl-setting";
     case Rule::FabricDegraded:
         return "fabric-degraded";
-    case Rule::NvLinkErrors:
-        return "nvlink-errors";
     case Rule::NvLinkThrottled:
         return "nvlink-throttled";
     case Rule::GpuReset:
