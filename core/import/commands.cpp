@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "import/commands.h"
 
+#include "import/fields.h"
 #include "model/text.h"
 
 #include <algorithm>
@@ -141,6 +142,8 @@ std::optional<Prompted> splitLongPrompt(std::string_view line)
 
 std::optional<Prompted> splitCommand(std::string_view line)
 {
+    if (isLineOfFlags(line))
+        return std::nullopt;
     line = trim(line);
     if (line.empty())
         return std::nullopt;

@@ -90,6 +90,10 @@ struct Understanding {
     {
         if (leavesFarLess(other) || other.leavesFarLess(*this))
             return leavesFarLess(other);
+        // Without its stamps and senders, a log that was read may seem to tell more.
+        if (likely && other.hasLog && 2 * troubles.unknown >= other.troubles.unknown
+            && troubles.misread >= other.troubles.misread)
+            return false;
         if (values > other.values)
             return true;
         const bool tidier = troubles.unknown < other.troubles.unknown && troubles.misread <= other.troubles.misread;

@@ -2,6 +2,7 @@
 #include "import/paste/typed_marks.h"
 
 #include "import/commands.h"
+#include "import/fields.h"
 #include "import/paste/shapes.h"
 #include "model/text.h"
 
@@ -48,6 +49,8 @@ std::pair<std::size_t, std::size_t> findArrow(std::string_view line)
 bool isElisionLine(std::string_view line)
 {
     constexpr std::size_t longest = 100;
+    if (isLineOfFlags(line))
+        return false;
     line = trim(line);
     if (line.empty() || line.size() > longest || isDecimal(line.front()))
         return false;
@@ -58,6 +61,9 @@ bool isElisionLine(std::string_view line)
     const std::string_view inner = line.substr(start, line.find_last_not_of(brackets) + 1 - start);
     if (inner.starts_with("..") || inner.starts_with(". .") || inner.starts_with("…") || inner.starts_with("⋮"))
         return !inner.starts_with("../") && !looksLikeRow(inner) && !contains(inner, ":");
+    constexpr std::size_t longestBareMark = 6;
+    if (inner.size() > longestBareMark && !contains("[(<", line.substr(0, 1)))
+        return false;
     const std::string words = toLower(inner);
     const auto tellsOfACut = [](std::string_view word) {
         return isListed(word.substr(0, word.find_first_of(".,")),
@@ -183,7 +189,8 @@ void dropArrows(PastedLines& lines, LineStore& store)
         return text.starts_with("^^") || text.starts_with("^-") || firstWordOf(text) == "^" || text.starts_with("↑");
     });
     for (PastedLine& line : lines) {
-        if (line.text.size() > longestMarkedLine || line.text.find_first_of("<\xe2\xf0") == std::string_view::npos
+        if (line.text.size() > longestMarkedLine || isLineOfFlags(line.text)
+            || line.text.find_first_of("<\xe2\xf0") == std::string_view::npos
             || afterIndentation(line.text).starts_with("==> "))
             continue;
         const auto [first, end] = findArrow(line.text);
@@ -209,8 +216,9 @@ void dropElisions(PastedLines& lines, LineStore& store)
             continue;
         }
         // Columns were left out of a matrix.
+        const bool mayBeRow = line.text.size() <= longestMarkedLine && !isLineOfFlags(line.text);
         for (const std::string_view mark : {" ... ", "\t...\t", " … "}) {
-            const std::size_t at = line.text.size() > longestMarkedLine ? std::string_view::npos : line.text.find(mark);
+            const std::size_t at = mayBeRow ? line.text.find(mark) : std::string_view::npos;
             if (at != std::string_view::npos && looksLikeRow(line.text))
                 line.text = store.keep(std::string(line.text).replace(at, mark.size(), " "));
         }

@@ -124,8 +124,9 @@ PastedLines unquotedLines(std::string_view text, const std::string& name, int fi
     for (int number = firstLine + 1; !text.empty(); ++number) {
         const std::size_t end = text.find('\n');
         PastedLine line{.text = text.substr(0, end), .number = number, .lastNumber = number};
-        // A blank or a closing fence after the last word shows that the word is whole.
-        line.cut = end == std::string_view::npos && !contains(" \t`", text.substr(text.size() - 1));
+        // A blank or a closing fence after the last word shows that the word is whole, unless a value is still due.
+        line.cut = end == std::string_view::npos
+            && (!contains(" \t`", text.substr(text.size() - 1)) || text.ends_with(": "));
         text.remove_prefix(std::min(line.text.size() + 1, text.size()));
         dropQuoting(line.text);
         lines.push_back(line);
