@@ -20,7 +20,8 @@ std::size_t BenchmarkScanner::take(std::size_t line, std::string_view text)
         taken = last + 1 - line;
         m_end = last + 1;
     }
-    return taken;
+    // After a result, an interruption only says that someone had seen enough.
+    return text == "^C" ? 1 : taken;
 }
 
 std::optional<RunFailure> BenchmarkScanner::endingIn(std::string_view text, std::size_t line) const

@@ -118,11 +118,14 @@ private:
             failure = runtimeFailure(text, line);
         if (failure)
             keepCause(log(line).failure, *failure);
-        return failure || text.starts_with("Completion with error at");
+        return failure || text.starts_with("Completion with error at") || (m_active && text == "^C");
     }
 
     bool takeHeadings(std::size_t line, std::string_view text)
     {
+        // A row that has run into the headings would be lost with them.
+        if (parseFigure(splitWords(text).back()))
+            return false;
         Columns columns{.figure = contains(text, "#sl") ? 4U : 3U};
         if (contains(text, "average[Gb/sec]"))
             columns.unit = Rate::fromGigabits(1);
