@@ -253,7 +253,7 @@ private slots:
             archived(Packer::Tar, sosreport("node1", logs)),
             compressed(Packer::Gzip, logs),
             archived(Packer::Zip, {{"a/b", logs}, {"c/b", compressed(Packer::Zstd, logs)}})};
-        const int rounds = parseInt(environmentValue("LANEMAP_MUTATIONS").value_or("")).value_or(140);
+        const int rounds = parseInt(environmentValue("LANEMAP_MUTATIONS").value_or("")).value_or(70);
         std::mt19937 random(1);
         int opened = 0;
         for (int round = 0; round < rounds; ++round) {

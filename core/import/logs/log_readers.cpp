@@ -87,7 +87,7 @@ std::vector<ReaderOutput> readLogs(Document& document)
         } else if (const auto span = heading ? LogSpan::Unknown : spanOfHeading(text)) {
             stream.beginLog(*span);
             taken = 1;
-        } else if (!useless && !text.empty() && !document.claimed(line)) {
+        } else if (!useless && !text.empty() && !document.claimed(line) && !isLineOfFlags(text)) {
             taken = std::max(taken, takeMessage(document, line, stream));
         }
         if (taken > 0)
