@@ -47,17 +47,21 @@ private slots:
         FourNodes nodes;
         for (int node = 1; node <= 4; ++node) {
             nlohmann::json machine = FourNodes::healthy();
-            // With one GPU and no dma-buf, the node's own check cannot try the HCA, so only the pairs can show this.
             machine["gpus"].erase(1);
             machine["hcas"][0]
                 = {{"beside", "0000:13:00.0"}, {"lid", node}, {"dma_buf", false}, {"gb_per_s", node == 3 ? 0.01 : 0.2}};
             nodes.build(node, machine);
         }
+        // Each node's own check finds these ports slow. With that accepted, only the pairs can tell them apart.
+        const std::string config = nodes.folder() + "/site.json";
+        writeFileAtomically(config, R"({"accepted": [{"rule": "slow-link", "reason": "stand-in"}]})");
         const ProgramResult result
-            = fleet(LoopbackSshd(nodes.become("NODE")), "--hosts node[1-4] --pairs --format json");
+            = fleet(LoopbackSshd(nodes.become("NODE")),
+                    "--hosts node[1-4] --pairs --format json --config " + QString::fromStdString(config));
         const auto worst = nlohmann::json::parse(result.output).at("nodes").at(0);
         QVERIFY2(worst.at("name") == "node3", result.output.c_str());
         VERIFY_CONTAINS(worst.at("headline").get<std::string>(), "mlx5_0");
+        VERIFY_CONTAINS(worst.at("findings").dump(), "fleet-slow-port");
     }
 
     void expandsHostLists()
