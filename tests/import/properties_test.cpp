@@ -162,9 +162,11 @@ private slots:
     {
         const auto figuresOf = [](const Snapshot& snapshot) {
             std::set<std::string> figures;
-            for (const Measurement& result : snapshot.measurements)
-                figures.insert(fmt::format("{} {}", result.rate.value_or(Rate()).gbPerSecond(),
-                                           result.latency.value_or(Nanoseconds()).count()));
+            for (const Measurement& result : snapshot.measurements) {
+                if (result.rate || result.latency)
+                    figures.insert(fmt::format("{} {}", result.rate.value_or(Rate()).gbPerSecond(),
+                                               result.latency.value_or(Nanoseconds()).count()));
+            }
             for (const Link& link : snapshot.machine.links()) {
                 for (const auto figure : {link.mode.width, link.maxA.width, link.maxB.width, link.count}) {
                     if (figure)
