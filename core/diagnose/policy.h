@@ -95,6 +95,7 @@ enum class Rule {
     NcclTransport,
     NcclSetting,
     FabricDegraded,
+    NvLinkErrors,
     NvLinkThrottled,
     GpuReset,
     GpuThrottled,
@@ -294,6 +295,8 @@ constexpr const char* spellingOf(Rule value)
         return "nccl-setting";
     case Rule::FabricDegraded:
         return "fabric-degraded";
+    case Rule::NvLinkErrors:
+        return "nvlink-errors";
     case Rule::NvLinkThrottled:
         return "nvlink-throttled";
     case Rule::GpuReset:
