@@ -6,6 +6,7 @@
 #include "report/plots/heatmap.h"
 #include "report/wording.h"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace lanemap {
