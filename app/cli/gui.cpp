@@ -4,6 +4,7 @@
 #include "probe/target.h"
 
 #include <cerrno>
+#include <algorithm>
 #include <csignal>
 
 #include <unistd.h>

@@ -6,8 +6,9 @@
 #include "report/plots/heatmap.h"
 #include "report/wording.h"
 
-#include <algorithm>
 #include <fmt/format.h>
+
+#include <algorithm>
 
 namespace lanemap {
 namespace {
