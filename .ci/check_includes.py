@@ -21,7 +21,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 COMPILER = "clang++-19"
-RECENT_FILES = 12
+RECENT_FILES = 6
 
 # The names of each library header that other headers do not reliably bring along.
 LIBRARY_NAMES = {
