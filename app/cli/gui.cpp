@@ -3,8 +3,8 @@
 #include "model/files.h"
 #include "probe/target.h"
 
-#include <cerrno>
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
 
 #include <unistd.h>
