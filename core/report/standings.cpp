@@ -94,6 +94,21 @@ bool isUnprovenOk(const Snapshot& snapshot)
            });
 }
 
+Ink verdictInk(Verdict verdict)
+{
+    switch (verdict) {
+    case Verdict::Ok:
+        return Ink::Ok;
+    case Verdict::Warning:
+        return Ink::Warning;
+    case Verdict::Fault:
+        return Ink::Fault;
+    case Verdict::Unknown:
+        return Ink::MutedText;
+    }
+    return Ink::MutedText;
+}
+
 bool hasStanding(const Node& node)
 {
     return node.kind == NodeKind::Gpu || node.kind == NodeKind::Hca;

@@ -19,6 +19,7 @@ Standing deviceStandingOf(const Snapshot& snapshot, const Node& device);
 std::string deviceStandingTitle(Standing standing);
 /// Whether the verdict is OK, but traffic has yet to test some GPU's host link or fabric. That is not painted green.
 bool isUnprovenOk(const Snapshot& snapshot);
+Ink verdictInk(Verdict verdict);
 /// Only GPUs and HCAs have a standing of their own.
 bool hasStanding(const Node& node);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/base/theme.h"
+#include "report/standings.h"
 
 #include <QApplication>
 #include <QEvent>
@@ -118,17 +119,7 @@ Ink inkOf(Severity severity)
 
 Ink inkOf(Verdict verdict)
 {
-    switch (verdict) {
-    case Verdict::Ok:
-        return Ink::Ok;
-    case Verdict::Warning:
-        return Ink::Warning;
-    case Verdict::Fault:
-        return Ink::Fault;
-    case Verdict::Unknown:
-        break;
-    }
-    return Ink::MutedText;
+    return verdictInk(verdict);
 }
 
 } // namespace lanemap::ui

@@ -3,6 +3,7 @@
 #include "model/resources.h"
 #include "report/diagram/canvas.h"
 #include "report/results.h"
+#include "report/standings.h"
 #include "report/wording.h"
 
 #include <fmt/format.h>
@@ -14,21 +15,6 @@ namespace lanemap {
 namespace {
 
 constexpr double ticketPitch = 16;
-
-Ink verdictInk(Verdict verdict)
-{
-    switch (verdict) {
-    case Verdict::Ok:
-        return Ink::Ok;
-    case Verdict::Warning:
-        return Ink::Warning;
-    case Verdict::Fault:
-        return Ink::Fault;
-    case Verdict::Unknown:
-        return Ink::MutedText;
-    }
-    return Ink::MutedText;
-}
 
 double verdictBadgeWidth(const Snapshot& snapshot)
 {
