@@ -67,7 +67,7 @@ std::map<TestFamily, FamilyRates> ratesByFamily(const Inquiry& inquiry)
             || (!reading.large && test.origin != MeasurementOrigin::Imported))
             continue;
         FamilyRates& family = families[familyOf(test.test)];
-        const bool judged = reading.expected && inquiry.judgements.contains(test.id);
+        const bool judged = reading.expected && inquiry.snapshot.judgements.contains(test.id);
         const bool overFabric = reading.route.crosses(LinkKind::NvLink) || reading.route.crosses(LinkKind::Xgmi);
         family.judged = family.judged || judged;
         family.overFabric = family.overFabric || overFabric;
@@ -144,7 +144,9 @@ std::string scopeOfAllClear(const Snapshot& snapshot, const Inquiry& inquiry)
     }
     std::vector<Subject> unjudged;
     bool measured = false;
-    for (const auto& [family, rates] : ratesByFamily(inquiry)) {
+    for (const auto& [family, rates] : families) {
+        if (rates.tests.empty())
+            continue;
         const auto subject = subjectOf(family, rates.tests);
         measured = measured || subject;
         if (subject && !told.contains(family) && (rates.normal || !rates.judged))

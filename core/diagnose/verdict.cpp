@@ -15,7 +15,7 @@ std::string whyNothingIsJudged(const Inquiry& inquiry)
 {
     if (!inquiry.clue.empty())
         return inquiry.clue;
-    if (!inquiry.judgements.empty())
+    if (!inquiry.snapshot.judgements.empty())
         return "No rate stands out from the others, but too little is known of the hardware to say what they should "
                "be.";
     if (!inquiry.readings.empty())
@@ -107,7 +107,7 @@ void settleStandings(Snapshot& snapshot, Inquiry& inquiry)
     std::erase_if(evidence, [](const auto& entry) { return entry.second == LinkEvidence(); });
     snapshot.evidence = std::move(evidence);
     snapshot.hostTested = std::move(inquiry.hostTested);
-    snapshot.judgements = inquiry.judgements;
+    snapshot.judgements = std::move(inquiry.judgements);
 }
 
 void conclude(Snapshot& snapshot, Inquiry& inquiry)

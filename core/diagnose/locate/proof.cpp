@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // What the measurements prove of each link, and what they blame it for.
 #include "diagnose/locate/paths.h"
+#include "model/standing.h"
 
 namespace lanemap {
 namespace {
@@ -66,7 +67,7 @@ void recordBlame(Inquiry& inquiry, const SlowLinks& slow)
             = blame.seen || (links.size() == 1 && blame.parts.size() == 1 && slow.severity == Severity::Fault);
         for (const Link* link : links) {
             LinkEvidence& evidence = inquiry.evidence[link->id];
-            evidence.standing = certain || evidence.standing == Standing::Faulty ? Standing::Faulty : Standing::Suspect;
+            evidence.standing = leastTrusted(evidence.standing, certain ? Standing::Faulty : Standing::Suspect);
             evidence.telling = Carried{lead.rate(), lead.reference, lead.test().id};
         }
     }
