@@ -48,8 +48,16 @@ InspectorPanel::InspectorPanel(Session& session, Selection& selection) : m_sessi
     });
 }
 
+void InspectorPanel::showInstead(std::optional<std::vector<Inspection>> sections)
+{
+    m_instead = std::move(sections);
+    refresh();
+}
+
 std::vector<Inspection> InspectorPanel::gather() const
 {
+    if (m_instead)
+        return *m_instead;
     const Snapshot& snapshot = m_session.snapshot();
     const Machine& machine = snapshot.machine;
     std::vector<Inspection> sections;

@@ -7,6 +7,7 @@
 #include <QTreeWidget>
 
 #include <map>
+#include <optional>
 
 namespace lanemap::ui {
 
@@ -16,6 +17,9 @@ class InspectorPanel : public QTreeWidget {
 
 public:
     InspectorPanel(Session& session, Selection& selection);
+
+    /// For a view with a selection of its own. Nothing goes back to the machine's.
+    void showInstead(std::optional<std::vector<Inspection>> sections);
 
 protected:
     void keyPressEvent(QKeyEvent* event) override;
@@ -30,6 +34,7 @@ private:
 
     Session& m_session;
     Selection& m_selection;
+    std::optional<std::vector<Inspection>> m_instead;
     std::map<const QTreeWidgetItem*, Source> m_origins; ///< of the rows whose line can be shown
     QString m_shown;                                    ///< all of the text, to tell when nothing has changed
 };
