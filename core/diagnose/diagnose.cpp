@@ -130,17 +130,15 @@ int urgencyOf(Verdict verdict)
     return 0;
 }
 
-/// A far end, or a further host of a collective, of which nothing is said.
-bool isOnlyNamed(const Snapshot& machine)
+bool isUntold(const Snapshot& machine)
 {
-    return machine.machine.nodes().empty() && machine.measurements.empty() && machine.events.empty()
-        && machine.findings.empty();
+    return isOnlyNamed(machine) && machine.findings.empty();
 }
 
 std::string clusterHeadline(const std::vector<Snapshot>& machines, const Snapshot& worst)
 {
     const auto alike = static_cast<std::size_t>(std::ranges::count(machines, worst.verdict, &Snapshot::verdict));
-    if (std::ranges::count_if(machines, isOnlyNamed) + 1 >= std::ssize(machines))
+    if (std::ranges::count_if(machines, isUntold) + 1 >= std::ssize(machines))
         return worst.headline;
     const std::string all = machines.size() == 2 ? "both" : fmt::format("all {}", machines.size());
     if (std::ranges::count(machines, worst.headline, &Snapshot::headline) == std::ssize(machines))
@@ -173,7 +171,7 @@ void diagnoseCluster(Snapshot& snapshot)
         for (Finding& finding : machine.findings)
             finding.machine = machine.machine.name;
     }
-    const auto urgency = [](const Snapshot& machine) { return isOnlyNamed(machine) ? -1 : urgencyOf(machine.verdict); };
+    const auto urgency = [](const Snapshot& machine) { return isUntold(machine) ? -1 : urgencyOf(machine.verdict); };
     const auto worst = std::ranges::min_element(machines, [&](const Snapshot& first, const Snapshot& second) {
         return urgency(first) == urgency(second) ? naturalLess(first.machine.name, second.machine.name)
                                                  : urgency(first) > urgency(second);

@@ -118,6 +118,31 @@ enum class Rule {
     FleetMissingDevice,
     NvlsOff,
     PeerRoutes,
+    CableNarrow,
+    CableSlow,
+    CableErrors,
+    CableFlaps,
+    CableInactive,
+    CableLost,
+    Congestion,
+    UplinkMissing,
+    WrongRail,
+    NoAnswer,
+    OlderAdapter,
+    TrayOutsideClique,
+    ImexNode,
+    SlowTray,
+    SlowRack,
+    RackRunFailed,
+    SlowCable,
+    SlowHost,
+    SlowFabric,
+    IdleRail,
+    FullLink,
+    NvLinkIdle,
+    DeviceVanished,
+    CappedLink,
+    DriverSilent,
 };
 // NOLINTNEXTLINE(readability-function-size): a table
 constexpr const char* spellingOf(Rule value)
@@ -341,6 +366,56 @@ constexpr const char* spellingOf(Rule value)
         return "fleet-slow-pair";
     case Rule::RightAdapter:
         return "right-adapter";
+    case Rule::CableNarrow:
+        return "cable-narrow";
+    case Rule::CableSlow:
+        return "cable-slow";
+    case Rule::CableErrors:
+        return "cable-errors";
+    case Rule::CableFlaps:
+        return "cable-flaps";
+    case Rule::CableInactive:
+        return "cable-inactive";
+    case Rule::CableLost:
+        return "cable-lost";
+    case Rule::Congestion:
+        return "congestion";
+    case Rule::UplinkMissing:
+        return "uplink-missing";
+    case Rule::WrongRail:
+        return "wrong-rail";
+    case Rule::NoAnswer:
+        return "no-answer";
+    case Rule::OlderAdapter:
+        return "older-adapter";
+    case Rule::TrayOutsideClique:
+        return "tray-outside-clique";
+    case Rule::ImexNode:
+        return "imex-node";
+    case Rule::SlowTray:
+        return "slow-tray";
+    case Rule::SlowRack:
+        return "slow-rack";
+    case Rule::RackRunFailed:
+        return "rack-run-failed";
+    case Rule::SlowCable:
+        return "slow-cable";
+    case Rule::SlowHost:
+        return "slow-host";
+    case Rule::SlowFabric:
+        return "slow-fabric";
+    case Rule::IdleRail:
+        return "idle-rail";
+    case Rule::FullLink:
+        return "full-link";
+    case Rule::NvLinkIdle:
+        return "nvlink-idle";
+    case Rule::DeviceVanished:
+        return "device-vanished";
+    case Rule::CappedLink:
+        return "capped-link";
+    case Rule::DriverSilent:
+        return "driver-silent";
     }
     return nullptr;
 }

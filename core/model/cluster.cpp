@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "model/cluster.h"
+#include "model/network.h"
 
 #include <algorithm>
 
@@ -7,9 +8,14 @@ namespace lanemap {
 
 Snapshot clusterOf(std::vector<Snapshot> machines)
 {
+    std::vector<std::shared_ptr<const Network>> networks;
+    networks.reserve(machines.size());
+    for (Snapshot& machine : machines)
+        networks.push_back(std::move(machine.network));
     Snapshot top = std::move(machines.at(0));
     machines.erase(machines.begin());
-    top.cluster = machines.empty()
+    top.network = unionOf(std::move(networks));
+    top.cluster = machines.empty() && !top.network
         ? nullptr
         : std::make_shared<const Cluster>(Cluster{std::move(machines), top.verdict, top.headline});
     return top;
@@ -29,6 +35,11 @@ std::vector<Snapshot> machinesOf(Snapshot snapshot)
     return machines;
 }
 
+bool isOnlyNamed(const Snapshot& machine)
+{
+    return machine.machine.nodes().empty() && machine.measurements.empty() && machine.events.empty();
+}
+
 std::vector<const Snapshot*> membersOf(const Snapshot& snapshot)
 {
     std::vector<const Snapshot*> members{&snapshot};
@@ -46,6 +57,8 @@ std::vector<Finding> allFindings(const Snapshot& snapshot)
     std::vector<Finding> findings = snapshot.findings;
     if (!snapshot.cluster)
         return findings;
+    if (snapshot.network)
+        findings.insert(findings.begin(), snapshot.network->findings.begin(), snapshot.network->findings.end());
     for (const Snapshot* member : membersOf(snapshot)) {
         if (member != &snapshot)
             findings.insert(findings.end(), member->findings.begin(), member->findings.end());

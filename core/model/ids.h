@@ -34,6 +34,7 @@ private:
 using NodeId = Id<struct NodeTag>;
 using LinkId = Id<struct LinkTag>;
 using MeasurementId = Id<struct MeasurementTag>;
+using SwitchId = Id<struct SwitchTag>; ///< of a switch between machines
 
 inline NodeId gpuId(int index)
 {

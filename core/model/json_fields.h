@@ -170,6 +170,8 @@ void listFields(RecordOf<Finding> auto& finding, auto& field)
     field.optional("accepted", finding.accepted);
     field.optional("machine", finding.machine);
     field.optional("sources", finding.sources);
+    field.optional("cables", finding.cables);
+    field.optional("switches", finding.switches);
 }
 
 void listFields(RecordOf<LineCount> auto& lines, auto& field)

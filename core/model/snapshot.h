@@ -57,6 +57,8 @@ struct Finding {
     bool accepted = false;           ///< the site accepts it, so it does not count toward the verdict
     std::string machine;             ///< in a cluster, the one whose ids these are
     std::vector<Source> sources;     ///< the lines that it rests on, besides those of its measurements
+    std::vector<LinkId> cables;      ///< the suspects between machines, likeliest first
+    std::vector<SwitchId> switches;  ///< those that it is about as a whole
 
     bool operator==(const Finding&) const = default;
 };
@@ -165,6 +167,8 @@ struct AcceptedFinding {
 };
 
 struct Cluster;
+struct Network;
+struct WatchSummary;
 struct Snapshot;
 
 /// Everything but the machine and its measurements that findings depend on.
@@ -201,6 +205,9 @@ struct Snapshot {
     std::vector<LineCount> lines;
     /// The other machines, if any. Verdict and headline then cover them too; see allFindings() for their findings.
     std::shared_ptr<const Cluster> cluster;
+    /// What lies between the machines, if anything is known of it. Of a cluster, only the top has one.
+    std::shared_ptr<const Network> network;
+    std::shared_ptr<const WatchSummary> watched; ///< what a watch saw of a running job, summed up
 
     /// Appends the measurement under a fresh id.
     Measurement& add(Measurement measurement);
