@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "model/traffic_frame.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace lanemap {
+
+std::optional<double> LinkTraffic::share() const
+{
+    return capacity > Rate() ? std::optional(std::min(1.0, rate / *capacity)) : std::nullopt;
+}
+
+std::string trafficTitle(const Machine& machine, const LinkTraffic& traffic)
+{
+    const auto name = [&](const NodeId& id) {
+        const Node* node = machine.findNode(id);
+        const bool namesPort = node && traffic.port && node->ports.size() > 1;
+        return displayNames(machine, {id}) + (namesPort ? fmt::format(" port {}", *traffic.port) : "");
+    };
+    return fmt::format("{} to {}", name(traffic.from), name(traffic.to));
+}
+
+} // namespace lanemap
