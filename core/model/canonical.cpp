@@ -2,6 +2,7 @@
 #include "model/canonical.h"
 
 #include "model/route.h"
+#include "model/watch_summary.h"
 
 #include <fmt/format.h>
 
@@ -169,6 +170,7 @@ void renameNodes(Snapshot& snapshot, const Renaming& renamed)
         renameKeys(measurement.linksUnderLoad, newNames);
         renameKeys(measurement.errorGrowth, newNames);
     }
+    renameWatched(snapshot, newNames);
 }
 
 void canonicalise(Snapshot& snapshot)

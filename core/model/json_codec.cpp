@@ -7,6 +7,8 @@
 #include "model/network_fields.h"
 #include "model/snapshot_file.h"
 #include "model/standing.h"
+#include "model/traffic_fields.h"
+#include "model/traffic_json.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -55,6 +57,10 @@ Snapshot readOneMachine(const Json& json)
             snapshot.evidence[link.id] = std::move(evidence[index]);
     }
     listResults(snapshot, field);
+    std::optional<WatchSummary> watched;
+    field.optional("watched", watched);
+    if (watched)
+        snapshot.watched = std::make_shared<const WatchSummary>(std::move(*watched));
     return snapshot;
 }
 
@@ -71,6 +77,8 @@ void writeOneMachine(const Snapshot& snapshot, FieldWriter& field)
     }
     field.json["links"] = std::move(links);
     listResults(snapshot, field);
+    if (snapshot.watched)
+        field.required("watched", *snapshot.watched);
 }
 
 /// The top level is listed among the machines again, with its own findings alone.
@@ -151,6 +159,7 @@ template Measurement fromJson(const Json&);
 template Finding fromJson(const Json&);
 template Notice fromJson(const Json&);
 template Policy fromJson(const Json&);
+template TrafficSample fromJson(const Json&);
 
 Json toJson(const Snapshot& snapshot)
 {
@@ -180,6 +189,10 @@ Json toJson(const Finding& finding)
 Json toJson(const Notice& notice)
 {
     return encode(notice);
+}
+Json toJson(const TrafficSample& sample)
+{
+    return encode(sample);
 }
 
 } // namespace lanemap

@@ -12,6 +12,12 @@ std::optional<double> LinkTraffic::share() const
     return capacity > Rate() ? std::optional(std::min(1.0, rate / *capacity)) : std::nullopt;
 }
 
+LinkId unlistedLinkId(LinkKind kind, const NodeId& device, const NodeId& far, std::optional<int> port)
+{
+    return far == hostEnd ? makeLinkId(kind, far, device)
+                          : makeLinkId(kind, device, port ? NodeId(fmt::format("port{}", *port)) : far);
+}
+
 std::string trafficTitle(const Machine& machine, const LinkTraffic& traffic)
 {
     const auto name = [&](const NodeId& id) {

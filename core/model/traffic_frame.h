@@ -74,6 +74,8 @@ struct TrafficFrame {
     bool operator==(const TrafficFrame&) const = default;
 };
 
+/// For a link that the graph lacks, from a device to one of the far ends above.
+LinkId unlistedLinkId(LinkKind kind, const NodeId& device, const NodeId& far, std::optional<int> port);
 /// "switch 0 to GPU0", "mlx5_0 to network", "GPU0 to NVSwitch 2"
 std::string trafficTitle(const Machine& machine, const LinkTraffic& traffic);
 

@@ -14,7 +14,7 @@ struct WatchedTraffic {
     Seconds counted{};   ///< how long its counter answered
     Rate peak;           ///< the highest rate of one interval
     Rate proven;         ///< the highest that surely crossed, by counters that miss nothing
-    Seconds fullAlone{}; ///< the longest stretch in which it was full, and its twins were in use and were not
+    Seconds fullAlone{}; ///< the longest stretch in which it was full and most of its twins were not
     Seconds idleAlone{}; ///< of a rail: the longest in which it was idle, its GPU was at work and most rails were busy
 
     bool operator==(const WatchedTraffic&) const = default;
@@ -45,5 +45,7 @@ struct WatchSummary {
 TrafficFrame meanTrafficOf(const Snapshot& snapshot);
 /// For renameNodes(): `names` has the new id of every node and link that changes.
 void renameWatched(Snapshot& snapshot, const std::map<std::string, std::string>& names);
+/// For merging two snapshots of one machine: keeps the worst that either watch saw, and the longer one's means.
+void uniteWatched(Snapshot& snapshot, const Snapshot& other);
 
 } // namespace lanemap
