@@ -3,7 +3,7 @@
 
 #include "cli/terminal.h"
 #include "diagnose/diagnose.h"
-#include "simulate/examples.h"
+#include "simulate/cluster_example.h"
 #include "workflow/site_config.h"
 #include "workflow/sources.h"
 
@@ -181,8 +181,7 @@ std::unique_ptr<Workbench> MachineFlags::open()
         const auto sides = split(degradation, '=');
         if (sides.size() != 2)
             throw Error(fmt::format("--degrade: '{}' is not LINK=HOW, as in switch1=x8", degradation));
-        const LinkId link = resolveLink(workbench->snapshot().machine, sides.front()).id;
-        workbench->degrade(link, sides.back());
+        workbench->degrade(resolveDegradable(workbench->snapshot(), sides.front()), sides.back());
     }
     return workbench;
 }

@@ -2,6 +2,7 @@
 #include "model/error.h"
 #include "model/fact_keys.h"
 #include "simulate/examples.h"
+#include "simulate/fabric.h"
 
 #include <fmt/format.h>
 
@@ -75,12 +76,9 @@ void degradeLink(Simulation& simulation, const LinkId& link, std::string_view ho
         simulation.intact = machine;
     const Link& designed = simulation.intact->link(link);
     const std::string way = toLower(trim(how));
-    if (way.ends_with('%')) {
-        const double percent = parseDouble(way.substr(0, way.size() - 1)).value_or(0);
-        if (percent > 0 && percent <= 100) {
-            simulation.linkHealth[link] = percent / 100;
-            return;
-        }
+    if (const auto share = parseShare(way)) {
+        simulation.linkHealth[link] = *share;
+        return;
     }
     Link& changed = *machine.findLink(link);
     if (!retrain(changed, way) && !setLinksUp(machine, changed, designed.count.value_or(0), way)) {

@@ -3,6 +3,7 @@
 
 #include "model/resources.h"
 #include "simulate/blueprint.h"
+#include "simulate/cluster_example.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -45,6 +46,8 @@ std::vector<ExampleInfo> listExamples()
 Simulation loadExample(std::string_view name)
 {
     const Json blueprint = blueprintOf(name);
+    if (auto cluster = loadClusterExample(blueprint))
+        return std::move(*cluster);
     Simulation simulation{.snapshot = buildFromBlueprint(blueprint)};
     simulation.snapshot.machine.name = name;
     const Json faults = blueprint.value("faults", Json::object());

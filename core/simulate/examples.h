@@ -11,6 +11,8 @@ struct ExampleInfo {
     std::string summary; ///< one line
 };
 
+struct ClusterExample;
+
 /// A machine that does not exist, with what only measuring it would reveal.
 struct Simulation {
     Snapshot snapshot;
@@ -18,6 +20,8 @@ struct Simulation {
     std::map<LinkId, double> linkHealth;
     /// The machine before any fault was planted; nothing while it has none.
     std::optional<Machine> intact;
+    /// Set where the example is a cluster. The members above then concern the machine at its top.
+    std::shared_ptr<const ClusterExample> cluster;
 };
 
 std::vector<ExampleInfo> listExamples();

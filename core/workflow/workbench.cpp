@@ -9,7 +9,7 @@
 #include "model/route.h"
 #include "model/stop.h"
 #include "probe/peer_link.h"
-#include "simulate/examples.h"
+#include "simulate/cluster_example.h"
 #include "workflow/site_config.h"
 #include "workflow/sources.h"
 
@@ -134,6 +134,18 @@ struct Workbench::State {
         if (probe && probe->stuckProbe() && std::ranges::none_of(snapshot.notices, isStuck))
             snapshot.notices.push_back(*probe->stuckProbe());
         diagnose(snapshot);
+    }
+
+    /// After a fault was planted or taken out, what was measured no longer holds.
+    void adoptSimulation()
+    {
+        snapshot.machine = simulation->snapshot.machine;
+        snapshot.measurements.clear();
+        if (simulation->cluster) {
+            snapshot.cluster = simulation->snapshot.cluster;
+            snapshot.network = simulation->snapshot.network;
+        }
+        judge();
     }
 
     void merge(Snapshot other)
@@ -310,16 +322,23 @@ void Workbench::degrade(const LinkId& link, std::string_view how)
     State& state = *m_state;
     if (!state.simulation)
         throw Error("only an example's links can be degraded");
-    degradeLink(*state.simulation, link, how);
-    state.snapshot.machine = state.simulation->snapshot.machine;
-    state.snapshot.measurements.clear();
-    state.judge();
+    if (state.simulation->cluster && !state.simulation->snapshot.machine.findLink(link))
+        degradeCluster(*state.simulation, state.snapshot, link, how);
+    else
+        degradeLink(*state.simulation, link, how);
+    state.adoptSimulation();
 }
 
 std::vector<LinkId> Workbench::degradedLinks() const
 {
     std::vector<LinkId> links;
     const std::optional<Simulation>& simulation = m_state->simulation;
+    if (simulation && simulation->cluster) {
+        for (const ClusterFault& fault : simulation->cluster->faults) {
+            if (std::ranges::count(links, fault.id) == 0)
+                links.push_back(fault.id);
+        }
+    }
     if (!simulation || !simulation->intact)
         return links;
     for (const Link& link : simulation->intact->links()) {
@@ -336,12 +355,18 @@ void Workbench::repair(const LinkId& link)
     if (std::ranges::count(degradedLinks(), link) == 0)
         throw Error(fmt::format("{} has no planted fault", printable(link.text())));
     Simulation& simulation = *state.simulation;
-    const Link& intact = simulation.intact->link(link);
-    simulation.snapshot.machine.ensureLink(intact.kind, intact.a, intact.b) = intact;
-    simulation.linkHealth.erase(link);
-    state.snapshot.machine = simulation.snapshot.machine;
-    state.snapshot.measurements.clear();
-    state.judge();
+    if (const Link* intact = simulation.intact ? simulation.intact->findLink(link) : nullptr) {
+        simulation.snapshot.machine.ensureLink(intact->kind, intact->a, intact->b) = *intact;
+        simulation.linkHealth.erase(link);
+    } else {
+        repairCluster(simulation, link);
+    }
+    state.adoptSimulation();
+}
+
+const Simulation* Workbench::simulation() const
+{
+    return m_state->simulation ? &*m_state->simulation : nullptr;
 }
 
 void Workbench::restore(Snapshot earlier)

@@ -7,6 +7,8 @@
 
 namespace lanemap {
 
+struct Simulation;
+
 /// Text that has no file: a paste.
 struct PastedText {
     std::string name;
@@ -51,11 +53,14 @@ public:
     void add(const std::string& source);
     void add(const PastedText& paste);
     void setPolicy(Policy policy);
-    /// Plants a fault in an example, as degradeLink() does, and forgets the measurements made before it.
+    /// Plants a fault in an example, as degradeLink() or degradeCluster() does, and forgets the measurements made
+    /// before it.
     void degrade(const LinkId& link, std::string_view how);
     std::vector<LinkId> degradedLinks() const;
     /// Takes the fault out of an example's link, and forgets the measurements made before.
     void repair(const LinkId& link);
+    /// The example with its planted faults; null for any other source.
+    const Simulation* simulation() const;
     /// Takes back what has been added since the snapshot was as `earlier`. Results measured since then stay.
     void restore(Snapshot earlier);
 
