@@ -2,7 +2,7 @@
 // A stand-in for libnvidia-ml.so.1 that keeps to the contracts in nvml.h. Its settings in the machine's description:
 //
 //   "nvml": {"faults": {"nvmlInit_v2": "crash" | "hang" | an nvmlReturn_t}, "fabric": "completed" | "in-progress",
-//            "other_pid_namespace": true, "nvlink_mode": 3}
+//            "other_pid_namespace": true, "nvlink_mode": 3, "clique": 7, "rack": "1820001", "tray": 6, "slot": 7}
 //   a GPU's "nvml": {"faults": {...}, "denied": true, "replays": 3, "nvlink_crc": 2, "c2c_links": 10, "c2c_down": 6,
 //                    "fabric", "fabric_status", "fabric_health", "nvlink_5": true, "nvlink_mode", "throttle_reasons",
 //                    "fields": {"230": 1}, "growing": [221], "services": [pids], "mps_clients": [pids], "display":
@@ -230,7 +230,7 @@ template <class Record> nvmlReturn_t giveFabric(const Gpu& gpu, Record* fabric)
     fabric->state = state.empty() ? NVML_GPU_FABRIC_STATE_NOT_SUPPORTED
         : state == "completed"    ? NVML_GPU_FABRIC_STATE_COMPLETED
                                   : NVML_GPU_FABRIC_STATE_IN_PROGRESS;
-    fabric->cliqueId = setting(machine.json, "clique", 0U);
+    fabric->cliqueId = setting(gpu.json, "clique", setting(machine.json, "clique", 0U));
     std::ranges::fill(fabric->clusterUuid, fabric->cliqueId == 0 ? 0 : 0xab);
     return give(&fabric->status, setting(gpu.json, "fabric_status", 0));
 }
@@ -440,6 +440,21 @@ nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV
         // In each pair of bits 2 means no, and in the last four 1 means that nothing is wrongly configured.
         fabric->healthMask = setting(gpu.json, "fabric_health", 0x1aaU);
         return giveFabric(gpu, fabric);
+    });
+}
+
+nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t device, nvmlPlatformInfo_t* platform)
+{
+    return onGpu(__func__, device, platform, [&](const Gpu& gpu) {
+        if (platform->version != nvmlPlatformInfo_v2)
+            return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+        if (!setting(gpu.json, "nvlink_5", false))
+            return NVML_ERROR_NOT_SUPPORTED;
+        std::string serial = setting(machine.json, "rack", std::string());
+        serial.resize(sizeof platform->chassisSerialNumber);
+        std::memcpy(platform->chassisSerialNumber, serial.data(), serial.size());
+        platform->slotNumber = setting<unsigned char>(machine.json, "slot", 0);
+        return give(&platform->trayIndex, setting<unsigned char>(machine.json, "tray", 0));
     });
 }
 
