@@ -89,6 +89,12 @@ std::optional<LightAndDark> coloursOf(Ink ink)
         return LightAndDark{0x0a66f0, 0x59a7ff};
     case Ink::HighlightFill:
         return LightAndDark{0xb9d4fb, 0x27466e};
+    case Ink::TrafficFill:
+        return LightAndDark{0x9fd6c5, 0x276353};
+    case Ink::FabricTrafficFill:
+        return LightAndDark{0xc9c0f2, 0x52489a};
+    case Ink::PortTrafficFill:
+        return LightAndDark{0xa5d2e8, 0x255c77};
     }
     return std::nullopt;
 }

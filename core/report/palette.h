@@ -53,6 +53,9 @@ enum class Ink {
     ChangedFill,
     Highlight, ///< the selection, and a lit route
     HighlightFill,
+    TrafficFill, ///< the bar behind a gauge's figure
+    FabricTrafficFill,
+    PortTrafficFill,
 };
 
 enum class Palette { Light, Dark };

@@ -94,16 +94,22 @@ std::string countLabel(std::optional<int> count)
 }
 
 Canvas::Canvas(const Snapshot& snapshot, const DiagramOptions& options, Purpose purpose)
-    : m_snapshot(snapshot), m_options(options), m_labelled(purpose == Purpose::Picture), m_alarms(markAlarms(snapshot))
+    : m_snapshot(snapshot),
+      m_options(options),
+      m_labelled(purpose != Purpose::Outline),
+      m_forTraffic(purpose == Purpose::Traffic),
+      m_alarms(markAlarms(snapshot))
 {
     if (!m_labelled)
         return;
-    m_readings = takeReadings(snapshot, m_alarms);
-    m_rates.emplace(snapshot);
+    if (!m_forTraffic) {
+        m_readings = takeReadings(snapshot, m_alarms);
+        m_rates.emplace(snapshot);
+    }
     m_events = timelineOf(snapshot);
     if (options.route) {
         m_route = shownRoute(snapshot.machine, *options.route);
-        m_routeResult = resultOnRoute(snapshot, *options.route);
+        m_routeResult = m_forTraffic ? nullptr : resultOnRoute(snapshot, *options.route);
     }
 }
 
@@ -206,9 +212,14 @@ void Canvas::addWire(const WireSubject& subject, const std::vector<Point>& corne
     std::ranges::transform(lines, lines.begin(), printable);
     wire.description = join(lines, "\n");
 
+    // Among lanes of traffic, a thick wire would be taken for a busy one.
+    const bool plain = !wire.standing || (m_forTraffic && !isBlamed(*wire.standing));
     wire.width = drawWire(wire.drawing, wire.points,
-                          {wire.standing.value_or(Standing::Untested), inkOf(wire.emphasis, subject.ink),
+                          {plain ? Standing::Untested : *wire.standing, inkOf(wire.emphasis, subject.ink),
                            subject.width * metrics().wireScale, wire.inferred, subject.absent});
+    // Gauges keep clear of this width, and must not move when a finding arises.
+    if (m_forTraffic)
+        wire.width = 4;
     if (wire.onRoute && m_options.lightRoute)
         wire.drawing.insert(wire.drawing.begin(), LineShape{wire.points, {Ink::HighlightFill, wire.width + 9}});
     if (spot)

@@ -29,6 +29,7 @@ class Canvas {
 public:
     enum class Purpose {
         Picture,
+        Traffic, ///< with no results, and with room for gauges instead of labels
         Outline, ///< only its size is wanted, so nothing is labelled
     };
 
@@ -38,6 +39,7 @@ public:
     const Machine& machine() const { return m_snapshot.machine; }
     const DiagramOptions& options() const { return m_options; }
     const Metrics& metrics() const { return metricsOf(m_options.detail); }
+    bool isForTraffic() const { return m_forTraffic; }
     const Readings& readings() const { return m_readings; }
     const std::vector<TimelineEntry>& events() const { return m_events; }
     const ShownRoute& route() const { return m_route; }
@@ -76,11 +78,13 @@ private:
     DiagramBox& startBox(const std::vector<const Node*>& nodes, const Rect& rect);
     void finishBox(DiagramBox& box) const;
     TagRequest requestFor(const Label& label) const;
+    TagRequest gaugeRequestFor(const Label& label) const;
     TagRequest resultRequestFor(const Label& label) const;
 
     const Snapshot& m_snapshot;
     const DiagramOptions& m_options;
     bool m_labelled;
+    bool m_forTraffic;
     AlarmMarks m_alarms;
     Readings m_readings;
     std::optional<TellingRates> m_rates;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "report/diagram/canvas.h"
+#include "report/diagram/traffic_layer.h"
 
 #include <algorithm>
 #include <cmath>
@@ -40,23 +41,14 @@ DiagramOptions withoutFabricView(DiagramOptions options)
     return options;
 }
 
-} // namespace
-
-const DiagramBox* Diagram::findBox(const NodeId& id) const
-{
-    const auto found = std::ranges::find_if(
-        boxes, [&](const DiagramBox& box) { return std::ranges::find(box.nodes, id) != box.nodes.end(); });
-    return found == boxes.end() ? nullptr : &*found;
-}
-
-Diagram layOutDiagram(const Snapshot& snapshot, const DiagramOptions& options)
+Diagram layOutFor(Canvas::Purpose purpose, const Snapshot& snapshot, const DiagramOptions& options)
 {
     if (options.fabricView && !hasFabricView(snapshot.machine))
-        return layOutDiagram(snapshot, withoutFabricView(options));
+        return layOutFor(purpose, snapshot, withoutFabricView(options));
     const double margin = metricsOf(options.detail).margin;
     // A long verdict takes several lines, and how many depends on the width.
     const double heading = options.title ? titleHeight(snapshot, outlineOf(snapshot, options).width - 2 * margin) : 0;
-    Canvas canvas(snapshot, options, Canvas::Purpose::Picture);
+    Canvas canvas(snapshot, options, purpose);
     const Size parts = layOutParts(canvas, margin + heading);
     const double width = parts.width - 2 * margin;
     canvas.placeTags(parts.width);
@@ -75,6 +67,27 @@ Diagram layOutDiagram(const Snapshot& snapshot, const DiagramOptions& options)
     std::ranges::stable_sort(diagram.boxes, {},
                              [](const DiagramBox& box) { return std::pair(box.rect.y, box.rect.x); });
     return std::move(diagram);
+}
+
+} // namespace
+
+const DiagramBox* Diagram::findBox(const NodeId& id) const
+{
+    const auto found = std::ranges::find_if(
+        boxes, [&](const DiagramBox& box) { return std::ranges::find(box.nodes, id) != box.nodes.end(); });
+    return found == boxes.end() ? nullptr : &*found;
+}
+
+Diagram layOutDiagram(const Snapshot& snapshot, const DiagramOptions& options)
+{
+    if (options.overlay == Overlay::Traffic || (options.overlay == Overlay::Automatic && snapshot.watched))
+        return withTraffic(layOutForTraffic(snapshot, options), snapshot, options.frame.get());
+    return layOutFor(Canvas::Purpose::Picture, snapshot, options);
+}
+
+Diagram layOutForTraffic(const Snapshot& snapshot, const DiagramOptions& options)
+{
+    return layOutFor(Canvas::Purpose::Traffic, snapshot, options);
 }
 
 Detail detailThatFits(const Snapshot& snapshot, const DiagramOptions& options, Size room)

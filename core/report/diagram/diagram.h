@@ -5,6 +5,7 @@
 #include "report/drawing.h"
 
 #include <array>
+#include <memory>
 
 // The block diagram as plain geometry. A painter draws each part's `drawing`: bands, then wires, boxes and tags.
 // Everything else in a part is for resolving clicks and lighting routes.
@@ -91,6 +92,15 @@ struct DiagramMarks {
     std::map<LinkId, std::string> links;
 };
 
+struct TrafficFrame;
+
+/// What the figures on a diagram tell of.
+enum class Overlay {
+    Automatic, ///< traffic if the snapshot has been watched, and otherwise results
+    Results,
+    Traffic,
+};
+
 struct DiagramOptions {
     bool showAllDevices = false; ///< unfolds like adapters, disks, plain network cards and their switches
     bool expandFabric = false;   ///< a rail for each NVSwitch, or every arc of a full mesh
@@ -102,6 +112,8 @@ struct DiagramOptions {
     bool fabricView = false;       ///< only the GPUs and their direct links, if hasFabricView()
     std::optional<TestCase> route; ///< its result is put on it
     bool lightRoute = true;        ///< the route glows, and its stops are numbered
+    Overlay overlay = Overlay::Automatic;
+    std::shared_ptr<const TrafficFrame> frame; ///< the traffic to draw, instead of the means of the whole watch
 };
 
 /// The same snapshot always gives the same diagram. Without a title, measurements, findings, marks, the focus and the

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "report/diagram/legend.h"
+
 #include "report/diagram/canvas.h"
+#include "report/diagram/gauges.h"
 #include "report/diagram/signs.h"
+#include "report/diagram/traffic_words.h"
 #include "report/results.h"
 #include "report/wording.h"
 
@@ -14,6 +18,8 @@ namespace {
 
 constexpr double legendPitch = 16;
 constexpr double legendGap = 16;
+constexpr const char* legendStart = "Legend: ";
+constexpr Size legendGauge{36, 12};
 
 struct LegendEntry {
     std::string text;
@@ -21,8 +27,9 @@ struct LegendEntry {
     std::optional<Standing> sign; ///< and then this
     Ink signInk = Ink::MutedText;
     bool event = false;
+    std::optional<Flow> gauge; ///< or this, alone
 
-    double lead() const { return (wire ? 27 : 0) + (sign || event ? 16 : 0); }
+    double lead() const { return gauge ? legendGauge.width + 5 : (wire ? 27 : 0) + (sign || event ? 16 : 0); }
     double width() const { return lead() + textWidth(text, smallestText); }
 };
 
@@ -102,8 +109,48 @@ std::vector<LegendEntry> legendEntries(const Canvas& canvas)
     return entries;
 }
 
+std::vector<LegendEntry> trafficEntries(const Diagram& diagram, const TrafficLegend& legend)
+{
+    // A gauge of a link that can carry 100, so that its figure reads as its share.
+    const auto sample = [](std::string text, double rate, bool inferred = false) {
+        const LinkTraffic traffic{.rate = Rate::fromGbPerSecond(rate),
+                                  .certain = Rate::fromGbPerSecond(rate),
+                                  .capacity = Rate::fromGbPerSecond(100),
+                                  .inferred = inferred};
+        return LegendEntry{.text = std::move(text), .gauge = Flow{traffic}};
+    };
+    const std::string subject
+        = fmt::format("{}{}traffic", legend.end ? "" : "mean ", legend.simulated ? "simulated " : "");
+    const std::string when = legend.end ? "at " + clockText(*legend.end) : "over " + lengthText(legend.length);
+    std::vector<LegendEntry> entries{{fmt::format("{} {}, GB/s", capitalised(subject), when)},
+                                     sample("share of what the link can carry", 60),
+                                     sample("full", 100),
+                                     sample("idle", 0),
+                                     {"no counter: not known", WireLook()}};
+    if (!legend.end)
+        entries.emplace_back(sample("peak", 30)).gauge->peak = Rate::fromGbPerSecond(80);
+    if (legend.inferred)
+        entries.push_back(sample("inferred; ≤ if some may not have crossed", 60, true));
+    if (legend.sampled)
+        entries.push_back({"~ sampled: it may miss bursts"});
+    if (legend.inBoxes)
+        entries.push_back({"in a device: received, then sent"});
+    std::vector<LegendEntry> standings;
+    addStandingEntries(standings, diagram);
+    for (LegendEntry& entry : standings) {
+        const bool onBox = std::ranges::count(diagram.boxes, entry.sign, &DiagramBox::standing) > 0;
+        entry.wire.reset();
+        if (onBox || isBlamed(*entry.sign))
+            entries.push_back(std::move(entry));
+    }
+    return entries;
+}
+
 void drawEntry(Drawing& drawing, const LegendEntry& entry, Point at)
 {
+    if (entry.gauge)
+        drawGauge(drawing, {at.x, at.y - legendGauge.height / 2, legendGauge.width, legendGauge.height}, {0, 1},
+                  {*entry.gauge}, {});
     if (entry.wire)
         drawWire(drawing, {at, {at.x + 22, at.y}}, *entry.wire);
     const Point sign{at.x + entry.lead() - 10, at.y};
@@ -120,6 +167,40 @@ std::size_t legendLinesFor(double width)
     return width < 700 ? 3 : 2;
 }
 
+/// Unless the band may grow or shrink to fit them, entries for which it has no room are left out.
+void fillLegend(DiagramBand& band, std::vector<LegendEntry> entries, bool mayResize)
+{
+    struct Line {
+        std::vector<LegendEntry> entries;
+        double width = -legendGap;
+    };
+    std::vector<Line> lines(1);
+    const auto height = [&] { return legendPitch * static_cast<double>(lines.size()); };
+    std::vector<std::string> texts;
+    for (LegendEntry& entry : entries) {
+        texts.push_back(entry.text);
+        if (lines.back().width + legendGap + entry.width() > band.rect.width) {
+            if (!mayResize && height() >= band.rect.height)
+                continue;
+            lines.emplace_back();
+        }
+        lines.back().width += legendGap + entry.width();
+        lines.back().entries.push_back(std::move(entry));
+    }
+    if (mayResize)
+        band.rect.height = height();
+    band.description += join(texts, "; ");
+    Point at{0, band.rect.y + legendPitch / 2};
+    for (const Line& line : lines) {
+        at.x = band.rect.x + std::floor((band.rect.width - line.width) / 2);
+        for (const LegendEntry& entry : line.entries) {
+            drawEntry(band.drawing, entry, at);
+            at.x += entry.width() + legendGap;
+        }
+        at.y += legendPitch;
+    }
+}
+
 } // namespace
 
 double legendHeight(const Canvas& canvas, double width)
@@ -129,37 +210,22 @@ double legendHeight(const Canvas& canvas, double width)
 
 double layOutLegend(Canvas& canvas, double top, double width)
 {
-    struct Line {
-        std::vector<LegendEntry> entries;
-        double width = -legendGap;
-    };
-    std::vector<Line> lines(1);
-    std::vector<std::string> texts;
-    for (LegendEntry& entry : legendEntries(canvas)) {
-        texts.push_back(entry.text);
-        if (lines.back().width + legendGap + entry.width() > width) {
-            if (!canvas.options().title && lines.size() == legendLinesFor(width))
-                continue;
-            lines.emplace_back();
-        }
-        lines.back().width += legendGap + entry.width();
-        lines.back().entries.push_back(std::move(entry));
-    }
     const double margin = canvas.metrics().margin;
-    const double height = canvas.options().title ? legendPitch * static_cast<double>(lines.size())
-                                                 : legendHeight(canvas, width) - margin;
-    DiagramBand& band
-        = canvas.addBand({margin, top + margin, width, height}, Ink::None, {}, "Legend: " + join(texts, "; "));
-    Point at{0, band.rect.y + legendPitch / 2};
-    for (const Line& line : lines) {
-        at.x = margin + std::floor((width - line.width) / 2);
-        for (const LegendEntry& entry : line.entries) {
-            drawEntry(band.drawing, entry, at);
-            at.x += entry.width() + legendGap;
-        }
-        at.y += legendPitch;
-    }
+    DiagramBand& band = canvas.addBand({margin, top + margin, width, legendHeight(canvas, width) - margin}, Ink::None,
+                                       {}, legendStart);
+    // A picture for a file takes as many lines as it needs. What traffic needs is not known yet.
+    if (canvas.options().title && canvas.isForTraffic())
+        band.rect.height += legendPitch;
+    if (!canvas.isForTraffic())
+        fillLegend(band, legendEntries(canvas), canvas.options().title);
     return band.rect.bottom();
+}
+
+void drawTrafficLegend(Diagram& diagram, const TrafficLegend& legend)
+{
+    const auto band = std::ranges::find(diagram.bands, legendStart, &DiagramBand::description);
+    if (band != diagram.bands.end())
+        fillLegend(*band, trafficEntries(diagram, legend), false);
 }
 
 } // namespace lanemap

@@ -164,16 +164,26 @@ public:
     {
         const DiagramWire& wire = m_wires[request.wire];
         std::optional<std::vector<Point>> elsewhere;
-        for (const TagWording& lines : request.wordings) {
-            std::optional<Rect> plate = freePlate(request, lines, {&request.spot.centre, 1});
+        const auto take = [&](Size size, bool bare) {
+            std::optional<Rect> plate = freePlate(request, size, bare, {&request.spot.centre, 1});
             if (!plate && !request.spot.onRail) {
                 if (!elsewhere)
                     elsewhere = spotsAlong(wire, request.spot.centre);
-                plate = freePlate(request, lines, *elsewhere);
+                plate = freePlate(request, size, bare, *elsewhere);
             }
-            if (plate) {
+            if (plate)
                 m_obstacles.add(plate->grown(1));
+            return plate;
+        };
+        for (const TagWording& lines : request.wordings) {
+            if (const auto plate = take(plateSize(request, lines), lines.empty()))
                 return tagOn(wire, request, lines, *plate);
+        }
+        for (const Size size : request.blanks) {
+            if (const auto plate = take(size, false)) {
+                DiagramTag tag{wire, *plate};
+                tag.drawing.clear();
+                return tag;
             }
         }
         return std::nullopt;
@@ -181,17 +191,14 @@ public:
 
 private:
     /// A plate may stand to one side, as long as it stays on its wire.
-    std::optional<Rect> freePlate(const TagRequest& request, const TagWording& lines,
-                                  std::span<const Point> spots) const
+    std::optional<Rect> freePlate(const TagRequest& request, Size size, bool bare, std::span<const Point> spots) const
     {
-        const Size size = plateSize(request, lines);
         const double most = request.spot.onRail ? 0 : std::max(0.0, size.width / 2 - 8);
         for (const Point spot : spots) {
             for (const double aside : {0.0, 0.25, -0.25, 0.5, -0.5, 1.0, -1.0}) {
                 const Rect plate{spot.x + aside * most - size.width / 2, spot.y - size.height / 2, size.width,
                                  size.height};
-                if (plate.x >= 1 && plate.right() <= m_pictureWidth - 1
-                    && m_obstacles.leaveFree(plate, request, lines.empty()))
+                if (plate.x >= 1 && plate.right() <= m_pictureWidth - 1 && m_obstacles.leaveFree(plate, request, bare))
                     return plate;
             }
         }
@@ -208,7 +215,8 @@ private:
 void placeTags(Diagram& diagram, std::vector<TagRequest> requests, double pictureWidth)
 {
     std::ranges::stable_sort(requests, std::greater(), [&](const TagRequest& request) {
-        return std::pair(diagram.wires[request.wire].emphasis, request.urgent);
+        return std::pair(request.blanks.empty() ? diagram.wires[request.wire].emphasis : Emphasis::None,
+                         request.urgent);
     });
     TagPlacer placer(diagram, pictureWidth);
     for (const TagRequest& request : requests) {

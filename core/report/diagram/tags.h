@@ -26,7 +26,8 @@ struct TagRequest {
     Ink firstInk = Ink::MutedText;
     Ink lastInk = Ink::Text; ///< of a second line
     Ink signInk = Ink::Ok;
-    bool urgent = false; ///< it is bold, and chooses first
+    bool urgent = false;      ///< it is bold, and chooses first
+    std::vector<Size> blanks; ///< instead of wordings: room for a gauge, the largest first
 };
 
 /// Adds the tags to a diagram whose boxes and wires are in place. A label with no room is left out.

@@ -118,6 +118,35 @@ TagRequest Canvas::requestFor(const Label& label) const
     return request;
 }
 
+TagRequest Canvas::gaugeRequestFor(const Label& label) const
+{
+    if (label.subject.absent)
+        return requestFor(label);
+    TagRequest request{.wire = label.wire, .spot = label.spot};
+    const std::vector<const Link*>& links = label.subject.links;
+    // No counter tells of these.
+    if (!links.empty() && (links.front()->kind == LinkKind::Socket || links.front()->kind == LinkKind::Memory))
+        return request;
+    switch (m_options.detail) {
+    case Detail::Full:
+        request.blanks = {{62, 26}, {46, 26}, {84, 13}, {46, 13}, {36, 13}};
+        break;
+    case Detail::Compact:
+        request.blanks = {{52, 24}, {44, 22}, {76, 13}, {44, 13}, {36, 13}};
+        break;
+    case Detail::Brief:
+        request.blanks = {{44, 22}, {36, 22}, {44, 12}, {36, 12}};
+        break;
+    case Detail::Overview:
+        request.blanks = {{36, 12}};
+        break;
+    }
+    // A bracket between two GPUs has others close above and below it.
+    if (!label.spot.roomy && label.subject.ink == Ink::FabricEdge)
+        std::erase_if(request.blanks, [](Size size) { return size.height > 13; });
+    return request;
+}
+
 TagRequest Canvas::resultRequestFor(const Label& label) const
 {
     const Measurement& result = *m_routeResult;
@@ -159,6 +188,10 @@ void Canvas::placeTags(double pictureWidth)
     }
     std::vector<TagRequest> requests;
     for (const Label& label : m_labels) {
+        if (m_forTraffic) {
+            requests.push_back(gaugeRequestFor(label));
+            continue;
+        }
         // A label of trouble stays, and the result goes beside it if there is room.
         if (&label != host || m_diagram.wires[label.wire].emphasis != Emphasis::None)
             requests.push_back(requestFor(label));
