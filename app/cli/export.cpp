@@ -22,7 +22,7 @@ public:
         arguments.option("-o,--output", "FILE", m_file,
                          "By extension: svg, png, pdf, html, json, csv, dot, prom or txt");
         arguments.option("--plot", "NAME", m_view.plot,
-                         "A plot instead of the diagram, as in h2d, p2p, paths or fabric");
+                         "A plot instead of the diagram, as in h2d, p2p, paths, fabric or network");
         arguments.option("--route", "FROM,TO", m_view.route, "Light this route, with its result, as in numa0,gpu2");
         arguments.flag("--dark", m_view.dark, "On a dark background");
         arguments.flag("--anonymize", m_anonymize, "Leave out host names, serial numbers, UUIDs and GUIDs");

@@ -36,6 +36,10 @@ void exportThroughWindow(const Snapshot& snapshot, const std::filesystem::path& 
 
 std::string plotCsv(const Snapshot& snapshot, const View& view)
 {
+    if (view.plot.empty() && snapshot.network && !snapshot.network->measurements.empty())
+        return measurementsCsv(snapshot);
+    if (namesNetwork(snapshot, view.plot))
+        return cablesCsv(NetworkOutline(snapshot));
     if (view.plot.empty())
         return snapshot.measurements.empty() ? linksCsv(snapshot) : measurementsCsv(snapshot);
     const AnyPlot plot = plotNamed(snapshot, view.plot);
@@ -78,7 +82,8 @@ void exportSnapshot(const Snapshot& snapshot, const std::filesystem::path& file,
     else if (extension == "html")
         writeFileAtomically(file, htmlReport(snapshot, htmlOptionsOf(snapshot, view)));
     else if (extension == "dot")
-        writeFileAtomically(file, graphDot(snapshot));
+        writeFileAtomically(file,
+                            networkComesFirst(snapshot) ? networkDot(NetworkOutline(snapshot)) : graphDot(snapshot));
     else if (extension == "prom")
         writeFileAtomically(file, prometheusText(snapshot));
     else

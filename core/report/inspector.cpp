@@ -3,6 +3,7 @@
 
 #include "hardware/expected_rate.h"
 #include "report/results.h"
+#include "report/row_list.h"
 #include "report/shown_route.h"
 #include "report/standings.h"
 #include "report/wording.h"
@@ -14,81 +15,6 @@
 
 namespace lanemap {
 namespace {
-
-/// "nvidia_driver" becomes "NVIDIA driver".
-std::string labelOfKey(std::string_view key)
-{
-    constexpr std::array names{"ACS",  "AER",   "BAR1", "CRC",  "CUDA", "GDRCopy", "GPU",    "GPUs",    "GUID",
-                               "HCA",  "IOMMU", "MIG",  "NCCL", "NUMA", "NVIDIA",  "NVLink", "NVLinks", "NVML",
-                               "OFED", "PCI",   "PCIe", "RDMA", "ROCm", "UUID",    "xGMI",   "GB"};
-    std::vector<std::string> words;
-    for (const std::string_view word : split(key, '_')) {
-        const auto known = std::ranges::find(names, word, [](const char* name) { return toLower(name); });
-        words.push_back(known != names.end() ? *known
-                            : words.empty()  ? capitalised(std::string(word))
-                                             : std::string(word));
-    }
-    return join(words, " ");
-}
-
-class RowList {
-public:
-    RowList(const std::string& title, Source source) : m_source(std::move(source))
-    {
-        m_inspection.title = printable(title);
-    }
-
-    /// An empty value is unknown, and gets no row.
-    void add(const std::string& label, const std::string& value, const Source& source)
-    {
-        if (!value.empty())
-            m_inspection.rows.push_back({printable(label), printable(value), printable(toString(source)), source});
-    }
-    void add(const std::string& label, const std::string& value) { add(label, value, m_source); }
-    /// Something that Lanemap worked out.
-    void derive(const std::string& label, const std::string& value) { add(label, value, {"derived"}); }
-
-    void addFacts(const Facts& facts)
-    {
-        for (const auto& [key, fact] : facts.entries()) {
-            const auto* count = std::get_if<std::int64_t>(&fact.value);
-            if (count && key.ends_with("_bytes"))
-                add(labelOfKey(key.substr(0, key.size() - 6)),
-                    *count < 0 ? "unlimited" : toString(Bytes{static_cast<std::uint64_t>(*count)}), fact.source);
-            else
-                add(labelOfKey(key), toString(fact.value), fact.source);
-        }
-    }
-
-    void addErrors(const std::string& label, const ErrorCounters& errors, const Source& source)
-    {
-        std::vector<std::string> counts;
-        for (const auto& [name, count] : errors) {
-            if (count > 0)
-                counts.push_back(fmt::format("{} {}", name, count));
-        }
-        if (!errors.empty())
-            add(label, counts.empty() ? "none in " + countOf(errors.size(), "counter") : join(counts, ", "), source);
-    }
-
-    Inspection take() { return std::move(m_inspection); }
-    /// The other's title and rows, with these rows from the given position on.
-    Inspection takeInto(Inspection other, std::size_t position)
-    {
-        other.rows.insert(other.rows.begin() + static_cast<std::ptrdiff_t>(std::min(position, other.rows.size())),
-                          m_inspection.rows.begin(), m_inspection.rows.end());
-        return other;
-    }
-
-private:
-    Source m_source;
-    Inspection m_inspection;
-};
-
-std::string numberText(std::optional<int> number)
-{
-    return number ? std::to_string(*number) : "";
-}
 
 std::string rateText(std::optional<Rate> rate)
 {

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "report/results.h"
 
+#include "model/cluster.h"
 #include "model/fact_keys.h"
+#include "model/network.h"
 #include "report/wording.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace lanemap {
 namespace {
@@ -126,6 +129,18 @@ MeasurementFlags flagMeasurements(const Snapshot& snapshot)
             continue;
         for (const MeasurementId& id : finding.measurements)
             flags[id] = std::max(flags[id], finding.severity);
+    }
+    if (!snapshot.network || snapshot.network->measurements.empty())
+        return flags;
+    // Any machine's finding may rest on those between machines.
+    std::unordered_set<MeasurementId> between;
+    for (const Measurement& result : snapshot.network->measurements)
+        between.insert(result.id);
+    for (const Finding& finding : allFindings(snapshot)) {
+        for (const MeasurementId& id : finding.measurements) {
+            if (isAlarm(finding) && between.contains(id))
+                flags[id] = std::max(flags[id], finding.severity);
+        }
     }
     return flags;
 }

@@ -48,6 +48,17 @@ std::string csvIds(const std::vector<NodeId>& ids)
     return join(texts, " ");
 }
 
+/// "link_downed=3 symbol_error=12", "none", or nothing if they were not read.
+std::string csvCounters(const CableEnd& end)
+{
+    std::vector<std::string> counts;
+    for (const auto& [name, count] : end.errors) {
+        if (count > 0)
+            counts.push_back(fmt::format("{}={}", name, count));
+    }
+    return counts.empty() && end.countersRead ? "none" : join(counts, " ");
+}
+
 std::vector<std::string> linkHeadings()
 {
     return {"id",
@@ -124,7 +135,7 @@ std::string measurementsCsv(const Snapshot& snapshot)
                                   "peer_access", "sweep",  "spread", "contended",    "from_host", "to_host",
                                   "run",         "source", "id",     "machine"});
     const MeasurementFlags flags = flagMeasurements(snapshot);
-    for (const Measurement& result : snapshot.measurements) {
+    const auto addRow = [&](const Measurement& result, const std::string& machine) {
         const auto flag = flags.find(result.id);
         text += csvRecord({std::string(nameOf(result.test)),
                            result.from.text(),
@@ -153,7 +164,43 @@ std::string measurementsCsv(const Snapshot& snapshot)
                            result.run,
                            toString(result.source),
                            result.id.text(),
-                           snapshot.machine.name});
+                           machine});
+    };
+    for (const Measurement& result : snapshot.measurements)
+        addRow(result, snapshot.machine.name);
+    if (snapshot.network) {
+        for (const Measurement& result : snapshot.network->measurements)
+            addRow(result, {});
+    }
+    return text;
+}
+
+std::string cablesCsv(const NetworkOutline& outline)
+{
+    std::vector<std::string> fields{"id", "kind"};
+    for (const char* end : {"a_", "b_"}) {
+        for (const char* field : {"name", "machine", "port", "guid", "lid", "errors"})
+            fields.push_back(std::string(end) + field);
+    }
+    fields.insert(fields.end(),
+                  {"width", "speed", "count", "state", "standing", "carried_gb_per_s", "expected_gb_per_s", "blamed_by",
+                   "inferred", "origin", "source"});
+    std::string text = csvRecord(fields);
+    for (const Cable& cable : outline.network().cables) {
+        fields = {cable.id.text(), std::string(nameOf(cable.kind))};
+        for (const CableEnd* end : {&cable.a, &cable.b})
+            fields.insert(fields.end(),
+                          {end->name, end->machine, csvValue(end->port), toString(end->guid), csvValue(end->lid),
+                           csvCounters(*end)});
+        const LinkEvidence& evidence = cable.evidence;
+        fields.insert(fields.end(),
+                      {csvValue(cable.mode.width), cable.mode.speed ? std::string(nameOf(*cable.mode.speed)) : "",
+                       csvValue(cable.count), cable.state ? std::string(nameOf(*cable.state)) : "",
+                       std::string(nameOf(evidence.standing)), evidence.telling ? csvRate(evidence.telling->rate) : "",
+                       csvRate(evidence.telling ? evidence.telling->expected : evidence.designed),
+                       join(evidence.blamedBy, " "), fmt::to_string(cable.inferred),
+                       std::string(nameOf(outline.network().origin)), toString(cable.source)});
+        text += csvRecord(fields);
     }
     return text;
 }

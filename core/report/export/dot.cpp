@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "model/standing.h"
 #include "report/export/export.h"
+#include "report/network/network_wording.h"
 #include "report/structure.h"
 #include "report/wording.h"
 
@@ -60,16 +61,64 @@ Ink dotFill(NodeKind kind)
     return Ink::Background;
 }
 
+std::string dotOpening(const std::string& title)
+{
+    return fmt::format("graph lanemap {{\n  graph [label={0}, labelloc=t, fontname=\"{1}\"];\n  node [shape=box, "
+                       "fontname=\"{1}\", fontsize=11];\n  edge [fontname=\"{1}\", fontsize=9];\n",
+                       dotString({title}), drawingFont);
+}
+
+std::string dotNetworkNode(const std::string& id, std::string_view kind, std::vector<std::string> label, Ink fill,
+                           Emphasis emphasis)
+{
+    const std::optional<Severity> alarm = severityOf(emphasis);
+    label.push_back(alarm ? upperCase(nameOf(*alarm)) : "");
+    return fmt::format("  {} [kind={}, label={}, style=\"rounded,filled\", fillcolor={}, color={}, penwidth={}];\n",
+                       dotString({id}), kind, dotString(std::move(label)), dotColour({}, fill),
+                       dotColour(alarm, Ink::SwitchEdge), alarm ? 3 : 1);
+}
+
 } // namespace
+
+std::string networkDot(const NetworkOutline& outline)
+{
+    std::string text = dotOpening(networkTitle(outline.network()));
+    for (const OutlinedSwitch& entry : outline.switches())
+        text += dotNetworkNode("switch " + entry.self->id.text(), "switch",
+                               {entry.label, toString(entry.self->guid), entry.self->inferred ? "inferred" : ""},
+                               Ink::SwitchFill, entry.own);
+    for (const OutlinedHost& host : outline.hosts())
+        text += dotNetworkNode("host " + host.name, "host", {host.name, host.tray ? placeOf(*host.tray) : ""},
+                               Ink::CpuFill, host.emphasis);
+    for (const Cable& cable : outline.network().cables) {
+        const auto idOf = [&](const CableEnd& end, const char* side) {
+            if (end.isSwitch() || !end.machine.empty())
+                return dotString({end.isSwitch() ? "switch " + end.switchId.text() : "host " + end.machine});
+            const std::string id = fmt::format("end {} of {}", side, cable.id.text());
+            text += dotNetworkNode(id, "port", {endTitle(end)}, Ink::Background, Emphasis::None);
+            return dotString({id});
+        };
+        // The upper end comes first, which puts the spines at the top.
+        const std::string upper = idOf(cable.b, "b");
+        const std::string lower = idOf(cable.a, "a");
+        const std::optional<Severity> alarm = severityOf(outline.emphasisOf(cable));
+        text += fmt::format("  {} -- {} [kind={}, label={}, tooltip={}, style={}, color={}, penwidth={}];\n", upper,
+                            lower, nameOf(cable.kind),
+                            dotString({symptomOf(outline, cable), standingTitle(cable.evidence.standing)}),
+                            dotString({cableTitle(cable)}),
+                            alarm                ? "dashed"
+                                : cable.inferred ? "dotted"
+                                                 : "solid",
+                            dotColour(alarm, Ink::Wire), alarm ? 3 : 1);
+    }
+    return text + "}\n";
+}
 
 std::string graphDot(const Snapshot& snapshot)
 {
     const Machine& machine = snapshot.machine;
     const AlarmMarks alarms = markAlarms(snapshot);
-    std::string text
-        = fmt::format("graph lanemap {{\n  graph [label={0}, labelloc=t, fontname=\"{1}\"];\n  node [shape=box, "
-                      "fontname=\"{1}\", fontsize=11];\n  edge [fontname=\"{1}\", fontsize=9];\n",
-                      dotString({machineTitle(machine)}), drawingFont);
+    std::string text = dotOpening(machineTitle(machine));
     for (const Node& node : machine.nodes()) {
         const auto alarm = alarmOn(alarms.nodes, node.id);
         text += fmt::format(

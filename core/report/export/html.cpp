@@ -4,6 +4,7 @@
 #include "report/export/markup.h"
 #include "report/export/pictures.h"
 #include "report/inspector.h"
+#include "report/network/network_wording.h"
 #include "report/results.h"
 #include "report/shown_route.h"
 #include "report/standings.h"
@@ -65,11 +66,13 @@ public:
         return markup;
     }
 
-    std::string findingsMarkup(bool alarms) const
+    std::string findingsMarkup(bool alarms)
     {
         std::string markup;
-        for (std::size_t index = 0; index < m_snapshot.findings.size(); ++index)
-            markup += isAlarm(m_snapshot.findings[index]) == alarms ? findingMarkup(index) : "";
+        for (std::size_t index = 0; index < m_snapshot.findings.size(); ++index) {
+            if (const Finding& finding = m_snapshot.findings[index]; isAlarm(finding) == alarms)
+                markup += findingCard(m_snapshot.machine, finding, findingId(index), m_links[index]);
+        }
         return markup;
     }
 
@@ -94,47 +97,10 @@ private:
         return "<div class=\"diagram\">" + drawDiagram(diagram, {}, places, prefix) + "</div>\n";
     }
 
-    std::string findingMarkup(std::size_t index) const
-    {
-        const Machine& machine = m_snapshot.machine;
-        const Finding& finding = m_snapshot.findings[index];
-        std::string markup = fmt::format(
-            "<article id=\"{}\" class=\"card {}\">\n<h3><span class=\"badge\">{}{}</span> {}</h3>\n", findingId(index),
-            isAlarm(finding) ? nameOf(finding.severity) : "note", upperCase(nameOf(finding.severity)),
-            finding.accepted ? ", accepted" : "", escapeMarkup(finding.summary));
-        if (const auto links = m_links.find(index); links != m_links.end())
-            markup += "<p>" + join(links->second, " · ") + "</p>\n";
-        std::vector<std::string> devices;
-        for (const NodeId& id : finding.affects) {
-            if (const Node* node = machine.findNode(id); node && isAlarm(finding))
-                devices.push_back(identifyNode(*node));
-        }
-        markup += element("p", devices.empty() ? "" : "Affects: " + join(devices, "; "));
-        markup += element("p", suspectsText(machine, finding));
-        if (!finding.evidence.empty())
-            markup += element("p", "Evidence", "label") + bulletList(finding.evidence);
-        if (!finding.next.empty())
-            markup += element("p", "Next steps", "label");
-        for (const std::string& step : finding.next)
-            markup += stepMarkup(step);
-        std::vector<std::string> remarks{"Rule: " + finding.rule};
-        for (const Source& source : finding.sources)
-            remarks.push_back(lineText(source));
-        return markup + element("p", joinPresent(remarks, " · "), "muted") + "</article>\n";
-    }
-
     const Snapshot& m_snapshot;
     std::string m_prefix;
     std::map<std::size_t, std::vector<std::string>> m_links; ///< by finding
 };
-
-std::string uncheckedMarkup(const Snapshot& snapshot)
-{
-    std::string markup;
-    for (const Unchecked& item : snapshot.unchecked)
-        markup += "<li>" + element("p", item.what) + stepMarkup(item.how) + "</li>\n";
-    return markup.empty() ? "" : "<ul>\n" + markup + "</ul>\n";
-}
 
 std::string machineMarkup(const Machine& machine)
 {
@@ -147,7 +113,7 @@ std::string machineMarkup(const Machine& machine)
 std::string sourcesMarkup(const Snapshot& snapshot)
 {
     std::vector<std::string> notices;
-    for (const Notice& notice : snapshot.notices)
+    for (const Notice& notice : noticesWithNetwork(snapshot))
         notices.push_back(fmt::format("{}: {}", noticeLabel(notice.kind), notice.text));
     std::vector<HtmlRow> rows;
     for (const LineCount& lines : snapshot.lines)
@@ -162,17 +128,25 @@ Verdict verdictAlone(const Snapshot& member)
     return member.cluster ? member.cluster->ownVerdict : member.verdict;
 }
 
-/// Every machine of a cluster, the worst first; none for a machine alone.
+/// Every machine of a cluster, the worst first; none for a machine alone. Those that are only named are left to the
+/// network's sections.
 std::vector<const Snapshot*> worstFirst(const Snapshot& snapshot)
 {
     std::vector<const Snapshot*> members = membersOf(snapshot);
     if (members.size() < 2)
         return {};
+    if (hasNetworkMap(snapshot))
+        std::erase_if(members, [](const Snapshot* member) { return isOnlyNamed(*member); });
     std::ranges::stable_sort(members, [](const Snapshot* first, const Snapshot* second) {
         const Verdict verdict = verdictAlone(*first);
         return verdict != verdictAlone(*second) && worseOf(verdict, verdictAlone(*second)) == verdict;
     });
     return members;
+}
+
+bool hasOwnSections(const Snapshot& snapshot)
+{
+    return !hasNetworkMap(snapshot) || !isOnlyNamed(snapshot);
 }
 
 /// The table of verdicts, and a part for each machine but the one that the rest of the page is about.
@@ -209,10 +183,46 @@ std::pair<std::string, std::string> clusterMarkup(const Snapshot& snapshot)
     }
     if (rows.empty())
         return {};
+    const std::string scope = fmt::format("Down to \"Other machines\", this page is about {}.", snapshot.machine.name);
     return {tableMarkup({"Machine", "Verdict", "Why"}, rows)
-                + element("p", fmt::format("Down to \"Other machines\", this page is about {}.", snapshot.machine.name),
-                          "muted"),
+                + element("p", hasOwnSections(snapshot) ? scope : "", "muted"),
             parts};
+}
+
+std::string machineHeading(const Snapshot& snapshot)
+{
+    const Machine& machine = snapshot.machine;
+    const bool unproven = hasNetworkMap(snapshot) ? isUnprovenNetworkOk(snapshot) : isUnprovenOk(snapshot);
+    std::string markup = element("p", join(inventoryOf(machine), " · "), "muted");
+    markup += element("p", capitalised(join(provenanceOf(machine), " · ")), "muted");
+    markup += verdictMarkup(snapshot.verdict, snapshot.headline, unproven);
+    if (machine.origin == MachineOrigin::Simulated)
+        markup += element("p", "This machine does not exist: its devices and rates are simulated.", "muted");
+    return markup;
+}
+
+std::string networkHeading(const NetworkOutline& outline)
+{
+    const Snapshot& snapshot = outline.snapshot();
+    std::string markup = element("p", join(inventoryOf(outline), " · "), "muted");
+    markup += verdictMarkup(snapshot.verdict, snapshot.headline, isUnprovenNetworkOk(snapshot));
+    if (outline.network().origin == MachineOrigin::Simulated)
+        markup += element("p", "This network does not exist: its devices and rates are simulated.", "muted");
+    return markup;
+}
+
+void addOwnSections(Contents& contents, const Snapshot& snapshot, const HtmlOptions& options)
+{
+    LinkedFindings linked(snapshot, "");
+    contents.add("Diagram", linked.diagramMarkup(options.route));
+    contents.add("Findings", linked.findingsMarkup(true));
+    contents.add("Not checked", uncheckedMarkup(snapshot.unchecked));
+    contents.add("Events", timelineMarkup(snapshot));
+    contents.add("Rates", ratesMarkup(snapshot));
+    contents.add("Notes", linked.findingsMarkup(false));
+    contents.add("Devices", devicesMarkup(snapshot));
+    contents.add("Links", linksMarkup(snapshot));
+    contents.add("Machine", machineMarkup(snapshot.machine));
 }
 
 } // namespace
@@ -224,30 +234,26 @@ std::string htmlReport(const Snapshot& snapshot)
 
 std::string htmlReport(const Snapshot& snapshot, const HtmlOptions& options)
 {
-    const Machine& machine = snapshot.machine;
-    std::string page = element("h1", exportTitle(machine));
-    page += element("p", join(inventoryOf(machine), " · "), "muted");
-    page += element("p", capitalised(join(provenanceOf(machine), " · ")), "muted");
-    page += verdictMarkup(snapshot.verdict, snapshot.headline, isUnprovenOk(snapshot));
-    if (machine.origin == MachineOrigin::Simulated)
-        page += element("p", "This machine does not exist: its devices and rates are simulated.", "muted");
-    const auto [verdicts, otherMachines] = clusterMarkup(snapshot);
-    LinkedFindings linked(snapshot, "");
+    std::string title = exportTitle(snapshot.machine);
+    std::string heading = machineHeading(snapshot);
     Contents contents;
+    if (hasNetworkMap(snapshot)) {
+        const NetworkOutline outline(snapshot);
+        if (networkComesFirst(snapshot)) {
+            title = networkTitle(outline.network());
+            heading = networkHeading(outline);
+        }
+        for (const auto& [name, markup] : networkSections(outline))
+            contents.add(name, markup);
+    }
+    const auto [verdicts, otherMachines] = clusterMarkup(snapshot);
     contents.add("Machines", verdicts);
-    contents.add("Diagram", linked.diagramMarkup(options.route));
-    contents.add("Findings", linked.findingsMarkup(true));
-    contents.add("Not checked", uncheckedMarkup(snapshot));
-    contents.add("Events", timelineMarkup(snapshot));
-    contents.add("Rates", ratesMarkup(snapshot));
-    contents.add("Notes", linked.findingsMarkup(false));
-    contents.add("Devices", devicesMarkup(snapshot));
-    contents.add("Links", linksMarkup(snapshot));
-    contents.add("Machine", machineMarkup(machine));
+    if (hasOwnSections(snapshot))
+        addOwnSections(contents, snapshot, options);
     contents.add("Sources", sourcesMarkup(snapshot));
     contents.add("Other machines", otherMachines);
-    return htmlPage(fmt::format("{}: {}", upperCase(nameOf(snapshot.verdict)), exportTitle(machine)),
-                    page + contents.markup(), options.palette);
+    return htmlPage(fmt::format("{}: {}", upperCase(nameOf(snapshot.verdict)), title),
+                    element("h1", title) + heading + contents.markup(), options.palette);
 }
 
 } // namespace lanemap

@@ -60,6 +60,42 @@ HtmlRow linkRow(const Snapshot& snapshot, const Link& link, const TellingRates& 
 
 } // namespace
 
+std::string findingCard(const Machine& machine, const Finding& finding, const std::string& id,
+                        const std::vector<std::string>& links)
+{
+    std::string markup
+        = fmt::format("<article id=\"{}\" class=\"card {}\">\n<h3><span class=\"badge\">{}{}</span> {}</h3>\n", id,
+                      isAlarm(finding) ? nameOf(finding.severity) : "note", upperCase(nameOf(finding.severity)),
+                      finding.accepted ? ", accepted" : "", escapeMarkup(finding.summary));
+    if (!links.empty())
+        markup += "<p>" + join(links, " · ") + "</p>\n";
+    std::vector<std::string> devices;
+    for (const NodeId& device : finding.affects) {
+        if (const Node* node = machine.findNode(device); node && isAlarm(finding))
+            devices.push_back(identifyNode(*node));
+    }
+    markup += element("p", devices.empty() ? "" : "Affects: " + join(devices, "; "));
+    markup += element("p", suspectsText(machine, finding));
+    if (!finding.evidence.empty())
+        markup += element("p", "Evidence", "label") + bulletList(finding.evidence);
+    if (!finding.next.empty())
+        markup += element("p", "Next steps", "label");
+    for (const std::string& step : finding.next)
+        markup += stepMarkup(step);
+    std::vector<std::string> remarks{"Rule: " + finding.rule};
+    for (const Source& source : finding.sources)
+        remarks.push_back(lineText(source));
+    return markup + element("p", joinPresent(remarks, " · "), "muted") + "</article>\n";
+}
+
+std::string uncheckedMarkup(const std::vector<Unchecked>& unchecked)
+{
+    std::string markup;
+    for (const Unchecked& item : unchecked)
+        markup += "<li>" + element("p", item.what) + stepMarkup(item.how) + "</li>\n";
+    return markup.empty() ? "" : "<ul>\n" + markup + "</ul>\n";
+}
+
 std::string ratesMarkup(const Snapshot& snapshot)
 {
     constexpr std::size_t mostInView = 6;

@@ -40,7 +40,7 @@ nav{position:sticky;top:0;z-index:1;padding:8px 0;border-bottom:1px solid var(--
 nav a{display:inline-block;margin-right:18px}
 [id]{scroll-margin-top:56px}
 .diagram{overflow-x:auto;margin-top:12px}.diagram svg{display:block;max-width:none;margin:0 auto}
-.place{opacity:0;scroll-margin:40vh 40px}.place:target{opacity:.55}
+.place{opacity:0;pointer-events:none;scroll-margin:40vh 40px}.place:target{opacity:.55}
 article:target{outline:2px solid var(--tone)}
 .heat{padding:0;min-width:64px;text-align:center}.heat a{display:block;padding:4px 8px;text-decoration:none}
 .node.ok:not(:target){display:none}.node:target{outline:2px solid var(--tone)}

@@ -363,8 +363,10 @@ std::string sweepSvg(const SweepPlot& plot, Palette palette)
 
 std::string pictureSvg(const Snapshot& snapshot, std::string_view plotName, Palette palette, std::string_view route)
 {
+    if (route.empty() && namesNetwork(snapshot, plotName))
+        return networkSvg(layOutNetwork(NetworkOutline(snapshot), {.title = true}), palette);
     const bool fabric = toLower(plotName) == fabricPlotName && hasFabricView(snapshot.machine);
-    if (plotName.empty() || fabric) {
+    if (plotName.empty() || fabric || toLower(plotName) == machinePlotName) {
         DiagramOptions options{.title = true, .fabricView = fabric};
         if (!route.empty())
             options.route = routeNamed(snapshot, route);

@@ -22,6 +22,13 @@ struct DiagramPlace {
 std::string drawDiagram(const Diagram& diagram, SvgPalette palette, const std::vector<DiagramPlace>& places = {},
                         const std::string& idPrefix = {});
 bool isInDiagram(const DiagramPlace& place, const Diagram& diagram);
+/// Parts of the network's map that light up likewise.
+struct MapPlace {
+    std::string id;
+    std::string back;
+    NetworkItems items;
+};
+std::string drawNetwork(const NetworkMap& map, SvgPalette palette, const std::vector<MapPlace>& places = {});
 std::string drawHeatmap(const Heatmap& map, SvgPalette palette, bool asShare);
 std::string drawPathMatrix(const PathMatrix& matrix, SvgPalette palette);
 std::string drawSweep(const SweepPlot& plot, SvgPalette palette);

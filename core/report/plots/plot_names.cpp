@@ -3,6 +3,7 @@
 
 #include "model/error.h"
 #include "report/diagram/diagram.h"
+#include "report/network/outline.h"
 
 #include <fmt/format.h>
 
@@ -55,6 +56,9 @@ AnyPlot plotNamed(const Snapshot& snapshot, std::string_view name)
     if (found == names.end()) {
         if (hasFabricView(snapshot.machine))
             names.push_back(fmt::format("{} (as a picture only)", fabricPlotName));
+        if (hasNetworkMap(snapshot))
+            names.insert(names.end(),
+                         {std::string(networkPlotName), fmt::format("{} (as a picture only)", machinePlotName)});
         throw Error(
             fmt::format("there is no plot '{}' of this machine; there are: {}", printable(name), join(names, ", ")));
     }

@@ -2,6 +2,7 @@
 #include "model/cluster.h"
 #include "model/fact_keys.h"
 #include "model/standing.h"
+#include "report/network/outline.h"
 #include "report/standings.h"
 #include "report/structure.h"
 #include "report/text/sections.h"
@@ -225,6 +226,29 @@ void writeTree(TextPage& page, const Snapshot& snapshot)
     for (const Fabric& fabric : findFabrics(machine))
         writeFabric(page, snapshot, fabric);
     writeHostLinks(page, snapshot);
+}
+
+/// Of many hosts, only the first few with an alarm get their tree.
+void writeNetworkAndHosts(TextPage& page, const Snapshot& snapshot)
+{
+    constexpr std::size_t mostTrees = 2;
+    writeNetworkTree(page, NetworkOutline(snapshot));
+    std::vector<const Snapshot*> members = membersOf(snapshot);
+    std::erase_if(members, [](const Snapshot* member) { return member->machine.nodes().empty(); });
+    const std::size_t described = members.size();
+    if (described > mostTrees && !page.style().verbose) {
+        const auto isWithin = [](const Finding& finding) { return isAlarm(finding) && finding.cables.empty(); };
+        std::erase_if(members,
+                      [&](const Snapshot* member) { return std::ranges::none_of(member->findings, isWithin); });
+        members.resize(std::min(members.size(), mostTrees));
+    }
+    for (const Snapshot* member : members)
+        writeTree(page, *member);
+    if (members.size() < described) {
+        page.gap();
+        page.line({{fmt::format("--verbose lists every cable, and the devices of {}.", countOf(described, "host")),
+                    Tone::Muted}});
+    }
     writeNotices(page, snapshot);
 }
 
@@ -233,8 +257,14 @@ void writeTree(TextPage& page, const Snapshot& snapshot)
 std::string treeText(const Snapshot& snapshot, const TextStyle& style)
 {
     TextPage page(style);
-    for (const Snapshot* member : membersOf(snapshot))
+    if (hasNetworkMap(snapshot)) {
+        writeNetworkAndHosts(page, snapshot);
+        return page.text();
+    }
+    for (const Snapshot* member : membersOf(snapshot)) {
         writeTree(page, *member);
+        writeNotices(page, *member);
+    }
     return page.text();
 }
 
