@@ -16,6 +16,7 @@
 #include "model/snapshot_file.h"
 #include "model/stop.h"
 #include "model/text.h"
+#include "model/network.h"
 
 #include <fmt/format.h>
 
@@ -108,18 +109,33 @@ std::optional<Snapshot> openPastedSnapshot(const PastedLines& lines, const std::
     return openSnapshot(text, name);
 }
 
+/// The host on which a fabric's tools ran is no part of what they describe.
+void leaveToNetwork(Snapshot& host)
+{
+    std::vector<Notice> notices = std::exchange(host.notices, {});
+    host.machine.name.clear();
+    host.network = unionOf({host.network, std::make_shared<const Network>(Network{.notices = std::move(notices)})});
+}
+
 Snapshot machineOf(const Document& document, MachineText text, const std::stop_token& stop)
 {
     applyCommands(document, text.outputs);
-    for (Output& output : text.outputs)
+    std::vector<std::shared_ptr<const Network>> networks;
+    for (Output& output : text.outputs) {
         output.reading.snapshot.machine.name.clear();
+        networks.push_back(std::move(output.reading.snapshot.network));
+    }
     Snapshot snapshot = mergeOutputs(document, std::move(text.outputs), stop);
     snapshot.machine.name = printable(text.name);
+    snapshot.network = unionOf(std::move(networks));
     std::ranges::move(text.notices, std::back_inserter(snapshot.notices));
     noteAssumedNumbers(snapshot);
     restoreOrder(snapshot);
     dropRepeatedNotices(snapshot.notices);
-    suggestCommands(snapshot);
+    if (isFabricAlone(snapshot))
+        leaveToNetwork(snapshot);
+    else
+        suggestCommands(snapshot);
     return snapshot;
 }
 
@@ -148,7 +164,7 @@ std::vector<Snapshot> machinesIn(Attempt& attempt, const ImportOptions& options)
             const bool isSpeaker = !host.empty() && text.name == host;
             Snapshot machine = machineOf(part.document, std::move(text), options.stop);
             std::vector<std::string> names
-                = isSpeaker ? hostsNamedBy(machine.machine.name) : std::vector{machine.machine.name};
+                = isSpeaker && !machine.machine.name.empty() ? hostsNamedBy(machine.machine.name) : std::vector{machine.machine.name};
             copied += (names.size() - 1) * (machine.machine.nodes().size() + machine.measurements.size());
             if (machines.size() + names.size() > importedHostLimit + 1 || copied > mostCopiedParts)
                 throw Error(fmt::format("{}: it tells of too many hosts; split the file", part.document.name()));
@@ -205,7 +221,7 @@ Snapshot importText(std::string_view bytes, const std::string& name, const Impor
     std::vector<Snapshot> machines = machinesOf(mergeByHost(machinesIn(attempt, options), false, options.stop));
     for (Snapshot& machine : machines)
         machine.lines = {count};
-    if (std::string& host = machines.front().machine.name; host.empty())
+    if (std::string& host = machines.front().machine.name; host.empty() && !isFabricAlone(machines.front()))
         host = printable(options.host);
     return clusterOf(std::move(machines));
 }

@@ -4,6 +4,7 @@
 #include "model/canonical.h"
 #include "model/fact_keys.h"
 #include "model/text.h"
+#include "model/network.h"
 
 #include <algorithm>
 #include <cmath>
@@ -87,6 +88,64 @@ void stamp(Machine& machine, const Source& source)
     }
 }
 
+void stamp(std::vector<Measurement>& measurements, const Source& source, const std::string& run)
+{
+    for (Measurement& measurement : measurements) {
+        measurement.origin = MeasurementOrigin::Imported;
+        if (measurement.run.empty())
+            measurement.run = run;
+        makePrintable({&measurement.run, &measurement.reason, &measurement.fromHost, &measurement.toHost});
+        stamp(measurement.source, source);
+        stamp(measurement.facts, measurement.source);
+        dropImpossible(measurement.rate);
+        if (measurement.latency && !(std::isfinite(measurement.latency->count()) && measurement.latency->count() >= 0))
+            measurement.latency.reset();
+    }
+}
+
+void stamp(std::vector<Notice>& notices, const Source& source)
+{
+    for (Notice& notice : notices) {
+        makePrintable({&notice.text});
+        stamp(notice.source, source);
+    }
+}
+
+Network stamped(Network network, const Source& source, const std::string& run)
+{
+    for (DeviceReading& device : network.devices) {
+        makePrintable({&device.name.description});
+        stamp(device.source, source);
+    }
+    for (PortReading& port : network.ports) {
+        makePrintable({&port.port.device.description, &port.physicalState});
+        if (port.peer)
+            makePrintable({&port.peer->device.description});
+        stamp(port.source, source);
+    }
+    for (FabricSweep& sweep : network.sweeps) {
+        std::ranges::transform(sweep.timeouts, sweep.timeouts.begin(), printable);
+        stamp(sweep.source, source);
+    }
+    for (ImexReading& imex : network.imex) {
+        makePrintable({&imex.state});
+        stamp(imex.source, source);
+        for (ImexNode& node : imex.nodes) {
+            makePrintable({&node.machine, &node.address, &node.status, &node.version});
+            for (auto& [other, cell] : node.connections)
+                makePrintable({&cell});
+        }
+    }
+    for (RankReading& rank : network.ranks) {
+        makePrintable({&rank.machine, &rank.model});
+        stamp(rank.source, source);
+        stamp(rank.facts, rank.source);
+    }
+    stamp(network.measurements, source, run);
+    stamp(network.notices, source);
+    return network;
+}
+
 } // namespace
 
 void stampReading(ReaderOutput& reading, const Source& source, const std::string& run)
@@ -101,17 +160,7 @@ void stampReading(ReaderOutput& reading, const Source& source, const std::string
         renameNodes(snapshot, safeIds);
     stamp(snapshot.machine, source);
 
-    for (Measurement& measurement : snapshot.measurements) {
-        measurement.origin = MeasurementOrigin::Imported;
-        if (measurement.run.empty())
-            measurement.run = run;
-        makePrintable({&measurement.run, &measurement.reason, &measurement.fromHost, &measurement.toHost});
-        stamp(measurement.source, source);
-        stamp(measurement.facts, measurement.source);
-        dropImpossible(measurement.rate);
-        if (measurement.latency && !(std::isfinite(measurement.latency->count()) && measurement.latency->count() >= 0))
-            measurement.latency.reset();
-    }
+    stamp(snapshot.measurements, source, run);
     for (Event& event : snapshot.events) {
         makePrintable({&event.text, &event.detail, &event.device});
         stamp(event.source, {source.reader, source.file, source.line});
@@ -120,10 +169,9 @@ void stampReading(ReaderOutput& reading, const Source& source, const std::string
         stamp(dispute.worse.source, source);
         stamp(dispute.better.source, source);
     }
-    for (Notice& notice : snapshot.notices) {
-        makePrintable({&notice.text});
-        stamp(notice.source, source);
-    }
+    stamp(snapshot.notices, source);
+    if (snapshot.network)
+        snapshot.network = std::make_shared<const Network>(stamped(*snapshot.network, source, run));
 }
 
 } // namespace lanemap

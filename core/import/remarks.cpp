@@ -3,6 +3,7 @@
 
 #include "model/fact_keys.h"
 #include "model/route.h"
+#include "model/network.h"
 
 #include <fmt/format.h>
 
@@ -89,6 +90,17 @@ std::string describeContents(const Snapshot& snapshot)
         add(seen(NodeKind::Device), "device");
     add(snapshot.measurements.size(), "result");
     add(snapshot.events.size(), "event");
+    if (const auto& network = snapshot.network) {
+        add(std::ranges::count(network->devices, DeviceRole::Switch,
+                               [](const DeviceReading& device) { return device.name.role; }),
+            "switch", "switches");
+        add(network->ports.size(), "port");
+        add(network->imex.empty() ? 0 : network->imex.front().nodes.size(), "node");
+        add(network->ranks.size(), "rank");
+        add(network->measurements.size(), "result");
+        if (parts.empty() && !network->sweeps.empty())
+            return "no port with errors";
+    }
     return parts.empty() ? "no devices" : joinProse(parts);
 }
 

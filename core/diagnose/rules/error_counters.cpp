@@ -2,23 +2,11 @@
 #include "diagnose/rules/rules.h"
 #include "model/fabric_facts.h"
 #include "model/port_facts.h"
-
-#include <array>
+#include "diagnose/port_counters.h"
 
 namespace lanemap::rules {
 namespace {
 
-/// InfiniBand's error counters stop at their maximum.
-constexpr std::array<std::pair<std::string_view, std::uint64_t>, 7> portCounterLimits{
-    {{"symbol_error", 0xffff},
-     {"link_error_recovery", 0xff},
-     {"link_downed", 0xff},
-     {"port_rcv_errors", 0xffff},
-     {"port_rcv_remote_physical_errors", 0xffff},
-     {"local_link_integrity_errors", 0xf},
-     {"excessive_buffer_overrun_errors", 0xf}}};
-/// Restarts of the host and of its switch account for fewer lost links than this.
-constexpr std::uint64_t flappingLinkLosses = 20;
 /// About a month of retries at the most that a sound Gen5 x16 link may have.
 constexpr std::uint64_t endlessRetries = 1'000'000;
 
@@ -27,16 +15,6 @@ bool isUncorrectable(std::string_view counter)
 {
     return counter == "aer_fatal" || counter == "aer_nonfatal" || counter == "link_downed"
         || counter == "link_error_recovery" || counter == "carrier_down_count" || counter == "xgmi";
-}
-
-std::string countersInWords(const ErrorCounters& counters)
-{
-    std::vector<std::string> parts;
-    for (const auto& [name, count] : counters) {
-        if (count > 0)
-            parts.push_back(fmt::format("{} {}", name, count));
-    }
-    return join(parts, ", ");
 }
 
 /// Reports on a link, or else on a device.
@@ -69,12 +47,6 @@ template <class Test> ErrorCounters takeCounters(ErrorCounters& counters, Test t
         return entry.second > 0 && test(entry.first, entry.second) && taken.insert(entry).second;
     });
     return taken;
-}
-
-bool isSaturated(std::string_view counter, std::uint64_t count)
-{
-    return std::ranges::any_of(portCounterLimits,
-                               [&](const auto& limit) { return limit.first == counter && count >= limit.second; });
 }
 
 /// Reports the counts that are wrong however they came about, and takes them out of the list.

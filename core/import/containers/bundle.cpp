@@ -6,6 +6,7 @@
 #include "import/import.h"
 #include "model/cluster.h"
 #include "model/stop.h"
+#include "import/merge/hosts.h"
 
 #include <fmt/format.h>
 
@@ -207,7 +208,8 @@ private:
                      {}});
             }
             for (Snapshot& part : group.parts) {
-                if (!part.cluster && (part.machine.name.empty() || !stated.empty()))
+                const bool oneMachine = !part.cluster || (part.cluster->others.empty() && !isFabricAlone(part));
+                if (oneMachine && (part.machine.name.empty() || !stated.empty()))
                     part.machine.name = host;
                 parts.push_back(std::move(part));
             }

@@ -8,6 +8,8 @@
 #include "model/listing.h"
 #include "model/stop.h"
 #include "model/text.h"
+#include "model/host_names.h"
+#include "model/network.h"
 
 #include <fmt/format.h>
 
@@ -17,9 +19,6 @@
 
 namespace lanemap {
 namespace {
-
-/// In a cluster, the machine of the sources that name none.
-constexpr std::string_view unnamedHost = "(unnamed)";
 
 /// Docker names a container by twelve hex digits, which say nothing of its host.
 bool isContainerName(std::string_view name)
@@ -153,11 +152,20 @@ bool tellsOfAMachine(const Snapshot& source)
     return !source.machine.nodes().empty() || !source.measurements.empty() || !source.events.empty();
 }
 
+bool isFabricAlone(const Snapshot& source)
+{
+    return source.network && !tellsOfAMachine(source);
+}
+
 Snapshot mergeByHost(std::vector<Snapshot> sources, bool firstStays, const std::stop_token& stop)
 {
     std::vector<Snapshot> singles;
-    for (Snapshot& source : sources)
+    std::vector<std::shared_ptr<const Network>> networks;
+    for (Snapshot& source : sources) {
+        networks.push_back(std::move(source.network));
         std::ranges::move(machinesOf(std::move(source)), std::back_inserter(singles));
+    }
+    std::shared_ptr<const Network> network = unionOf(std::move(networks));
     const std::vector<std::string> keys = hostKeysOf(singles);
     std::map<std::string_view, std::size_t> positions;
     std::vector<std::vector<Snapshot*>> hosts;
@@ -175,7 +183,10 @@ Snapshot mergeByHost(std::vector<Snapshot> sources, bool firstStays, const std::
             = machines.emplace_back(mergeOneMachine(std::move(host), firstStays && machines.empty(), stop)).machine;
         if (machine.name.empty() && hosts.size() > 1)
             machine.name = unnamedHost;
+        if (network && isOnlyNamed(machines.back()))
+            dropSuggestions(machines.back());
     }
+    machines.front().network = std::move(network);
     return clusterOf(std::move(machines));
 }
 
