@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "diagnose/diagnose.h"
 
-#include "diagnose/like_runs.h"
+#include "diagnose/clusters.h"
 #include "diagnose/locate/locate.h"
 #include "diagnose/rules/rules.h"
-#include "diagnose/twins/fleet.h"
 #include "diagnose/verdict.h"
-#include "model/cluster.h"
 
 namespace lanemap {
 namespace {
@@ -48,8 +46,9 @@ void identifyDevices(const Machine& machine, Finding& finding)
         finding.evidence.push_back(join(identities, " "));
 }
 
-/// `fromTwins` are findings that only the other machines of a cluster could give.
-void diagnoseMachine(Snapshot& snapshot, const std::vector<Finding>& fromTwins = {})
+} // namespace
+
+bool diagnoseMachine(Snapshot& snapshot, const std::vector<Finding>& fromTwins)
 {
     Inquiry inquiry(snapshot);
     for (const auto rule : ruleOrder)
@@ -77,119 +76,14 @@ void diagnoseMachine(Snapshot& snapshot, const std::vector<Finding>& fromTwins =
         }
     }
     settleStandings(snapshot, inquiry);
+    const bool doubted = !inquiry.misgiving.empty() || !inquiry.obstacle.empty() || snapshot.policy.strict;
     conclude(snapshot, inquiry);
+    return doubted || snapshot.verdict != Verdict::Unknown;
 }
-
-void compareTwins(std::vector<Snapshot>& machines)
-{
-    std::vector<NodeSummary> summaries;
-    std::map<std::string, Snapshot*> byName;
-    LikeCollectives collectives;
-    for (Snapshot& machine : machines) {
-        collectives.add(machine);
-        summaries.push_back(summarise(machine));
-        summaries.back().findings.clear();
-        byName[machine.machine.name] = &machine;
-    }
-    // Of two that differ, neither is the odd one. Counting both twice holds the lesser to the better, as a warning.
-    const bool pair = summaries.size() == 2;
-    if (pair)
-        std::ranges::copy(std::vector(summaries), std::back_inserter(summaries));
-    for (NodeSummary& node : analyseFleet(std::move(summaries)).nodes) {
-        auto entry = byName.extract(node.name);
-        if (!entry)
-            continue;
-        Snapshot& machine = *entry.mapped();
-        for (Finding& finding : node.findings)
-            finding.severity = pair ? std::min(finding.severity, Severity::Warning) : finding.severity;
-        // A paste that was cut short has not lost the GPUs that it leaves out.
-        if (!machine.machine.facts.holds(fact::allGpusListed) && !node.allDevicesListed)
-            std::erase_if(node.findings,
-                          [](const Finding& finding) { return finding.rule == nameOf(Rule::FleetMissingDevice); });
-        const auto uneven = collectives.unevenIn(machine);
-        if (!uneven.empty() && std::ranges::count(machine.findings, nameOf(Rule::UnevenRuns), &Finding::rule) == 0)
-            node.findings.push_back(unevenRunFinding(machine.machine, uneven.front()));
-        if (!node.findings.empty())
-            diagnoseMachine(machine, node.findings);
-    }
-}
-
-/// Among machines, one that could not be judged must not hide another's warning.
-int urgencyOf(Verdict verdict)
-{
-    switch (verdict) {
-    case Verdict::Fault:
-        return 3;
-    case Verdict::Warning:
-        return 2;
-    case Verdict::Unknown:
-        return 1;
-    case Verdict::Ok:
-        break;
-    }
-    return 0;
-}
-
-bool isUntold(const Snapshot& machine)
-{
-    return isOnlyNamed(machine) && machine.findings.empty();
-}
-
-std::string clusterHeadline(const std::vector<Snapshot>& machines, const Snapshot& worst)
-{
-    const auto alike = static_cast<std::size_t>(std::ranges::count(machines, worst.verdict, &Snapshot::verdict));
-    if (std::ranges::count_if(machines, isUntold) + 1 >= std::ssize(machines))
-        return worst.headline;
-    const std::string all = machines.size() == 2 ? "both" : fmt::format("all {}", machines.size());
-    if (std::ranges::count(machines, worst.headline, &Snapshot::headline) == std::ssize(machines))
-        return fmt::format("On {} machines: {}", all, worst.headline);
-    const std::string name = worst.machine.name.empty() ? "the unnamed machine" : worst.machine.name;
-    if (worst.verdict == Verdict::Ok)
-        return fmt::format("No fault shows on {} {} machines. On {}: {}",
-                           machines.size() == 2 ? "either of the" : "any of the", machines.size(), name,
-                           worst.headline);
-    if (alike == 1)
-        return fmt::format("On {} (1 of {} machines): {}", name, machines.size(), worst.headline);
-    return fmt::format("On {} ({} more of the {} machines {}): {}", name, alike - 1, machines.size(),
-                       worst.verdict == Verdict::Unknown ? "could not be judged"
-                                                         : fmt::format("gave a {}", nameOf(worst.verdict)),
-                       worst.headline);
-}
-
-void diagnoseCluster(Snapshot& snapshot)
-{
-    const Policy policy = snapshot.policy;
-    std::vector<Snapshot> machines = machinesOf(std::move(snapshot));
-    // A machine that tests can run on stays at the top.
-    const bool anchored = machines.front().machine.origin != MachineOrigin::Imported;
-    for (Snapshot& machine : machines) {
-        machine.policy = policy;
-        diagnoseMachine(machine);
-    }
-    compareTwins(machines);
-    for (Snapshot& machine : machines) {
-        for (Finding& finding : machine.findings)
-            finding.machine = machine.machine.name;
-    }
-    const auto urgency = [](const Snapshot& machine) { return isUntold(machine) ? -1 : urgencyOf(machine.verdict); };
-    const auto worst = std::ranges::min_element(machines, [&](const Snapshot& first, const Snapshot& second) {
-        return urgency(first) == urgency(second) ? naturalLess(first.machine.name, second.machine.name)
-                                                 : urgency(first) > urgency(second);
-    });
-    const Verdict verdict = worst->verdict;
-    std::string headline = clusterHeadline(machines, *worst);
-    if (!anchored)
-        std::rotate(machines.begin(), worst, worst + 1);
-    snapshot = clusterOf(std::move(machines));
-    snapshot.verdict = verdict;
-    snapshot.headline = std::move(headline);
-}
-
-} // namespace
 
 void diagnose(Snapshot& snapshot)
 {
-    if (snapshot.cluster)
+    if (snapshot.cluster || snapshot.network)
         diagnoseCluster(snapshot);
     else
         diagnoseMachine(snapshot);

@@ -117,4 +117,14 @@ std::string smiSelector(const Node& gpu)
     return gpu.index ? fmt::format(" -i {}", *gpu.index) : "";
 }
 
+std::string unreadInWords(const Notice& notice)
+{
+    // Without a reader, the text is the line itself.
+    const std::string text = notice.source.reader.empty() && notice.source.line > 0
+        ? fmt::format("{} may tell of a fault, and was not understood: {}", toString(notice.source), notice.text)
+        : notice.source.line > 0 ? fmt::format("{}: {}", toString(notice.source), notice.text)
+                                 : notice.text;
+    return text.ends_with('.') ? text : text + '.';
+}
+
 } // namespace lanemap

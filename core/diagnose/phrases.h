@@ -19,6 +19,9 @@ std::string rateRange(const std::vector<Rate>& rates);
 /// With a capital and a full stop.
 std::string asSentence(std::string text);
 
+/// A notice of a line that may tell of a fault, as a sentence.
+std::string unreadInWords(const Notice& notice);
+
 /// "GPU2's own link", "the link above switch 1", "the root complex at host bridge 0"
 std::string linkInWords(const Inquiry& inquiry, const Link& link);
 /// "GPU2 is 0000:47:00.0, slot 3, serial 1652." Empty if none of these is known.

@@ -141,4 +141,19 @@ void conclude(Snapshot& snapshot, Inquiry& inquiry)
     }
 }
 
+int urgencyOf(Verdict verdict)
+{
+    switch (verdict) {
+    case Verdict::Fault:
+        return 3;
+    case Verdict::Warning:
+        return 2;
+    case Verdict::Unknown:
+        return 1;
+    case Verdict::Ok:
+        break;
+    }
+    return 0;
+}
+
 } // namespace lanemap

@@ -13,4 +13,7 @@ void conclude(Snapshot& snapshot, Inquiry& inquiry);
 /// What an ok rests on, and what it leaves open.
 std::string scopeOfAllClear(const Snapshot& snapshot, const Inquiry& inquiry);
 
+/// For ordering the verdicts of several machines: one that could not be judged must not hide another's warning.
+int urgencyOf(Verdict verdict);
+
 } // namespace lanemap

@@ -13,10 +13,10 @@
 #include "model/cluster.h"
 #include "model/fact_keys.h"
 #include "model/host_names.h"
+#include "model/network.h"
 #include "model/snapshot_file.h"
 #include "model/stop.h"
 #include "model/text.h"
-#include "model/network.h"
 
 #include <fmt/format.h>
 
@@ -163,8 +163,9 @@ std::vector<Snapshot> machinesIn(Attempt& attempt, const ImportOptions& options)
         for (MachineText& text : sortByMachine(part.document, host, std::move(part.outputs), std::move(notices))) {
             const bool isSpeaker = !host.empty() && text.name == host;
             Snapshot machine = machineOf(part.document, std::move(text), options.stop);
-            std::vector<std::string> names
-                = isSpeaker && !machine.machine.name.empty() ? hostsNamedBy(machine.machine.name) : std::vector{machine.machine.name};
+            std::vector<std::string> names = isSpeaker && !machine.machine.name.empty()
+                ? hostsNamedBy(machine.machine.name)
+                : std::vector{machine.machine.name};
             copied += (names.size() - 1) * (machine.machine.nodes().size() + machine.measurements.size());
             if (machines.size() + names.size() > importedHostLimit + 1 || copied > mostCopiedParts)
                 throw Error(fmt::format("{}: it tells of too many hosts; split the file", part.document.name()));

@@ -3,8 +3,8 @@
 
 #include "model/canonical.h"
 #include "model/fact_keys.h"
-#include "model/text.h"
 #include "model/network.h"
+#include "model/text.h"
 
 #include <algorithm>
 #include <cmath>

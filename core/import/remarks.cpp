@@ -2,8 +2,8 @@
 #include "import/remarks.h"
 
 #include "model/fact_keys.h"
-#include "model/route.h"
 #include "model/network.h"
+#include "model/route.h"
 
 #include <fmt/format.h>
 

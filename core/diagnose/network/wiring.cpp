@@ -32,7 +32,8 @@ bool tellsOfACable(const PortReading& reading)
 {
     if (reading.state != PortState::Down)
         return reading.state || hasCounters(reading);
-    const auto counts = [](const auto& counter) { return counter.second > 0 && !counter.first.starts_with("port_xmit"); };
+    const auto counts
+        = [](const auto& counter) { return counter.second > 0 && !counter.first.starts_with("port_xmit"); };
     return std::ranges::any_of(reading.errors, counts) || contains(reading.physicalState, "Recovery")
         || contains(reading.physicalState, "Training");
 }
@@ -125,6 +126,20 @@ private:
                 && cabled.insert(own).second)
                 m_strands.push_back({own, std::nullopt, {&reading}});
         }
+        std::erase_if(m_strands, [&](const Strand& strand) { return hasMoved(strand); });
+    }
+
+    /// Whether a later source shows another cable in one of its ports.
+    bool hasMoved(const Strand& strand) const
+    {
+        const auto replacesIt = [&](const PortReading* other) {
+            return other->peer && std::ranges::all_of(strand.readings, [&](const PortReading* own) {
+                       return wasReadEarlier(own->source, other->source);
+                   });
+        };
+        return strand.b
+            && (std::ranges::any_of(readingsAt(strand.a), replacesIt)
+                || std::ranges::any_of(readingsAt(*strand.b), replacesIt));
     }
 
     std::vector<int> tiersOfDevices() const
@@ -234,7 +249,8 @@ private:
                      .port = socket.port > 0 ? std::optional(socket.port) : std::nullopt,
                      .name = device.title,
                      .guid = guidOf(socket),
-                     .lid = device.isSwitch() || address == m_table.addresses.end() ? device.lid : address->second.second,
+                     .lid
+                     = device.isSwitch() || address == m_table.addresses.end() ? device.lid : address->second.second,
                      .countersRead = m_allCounted};
         more.chip = device.chip;
         more.calledOnFabric = device.calledOnFabric;
@@ -256,7 +272,8 @@ private:
         for (const PortReading* reading : readings) {
             if (isOutdated(*reading, readings))
                 continue;
-            const auto standing = [](const PortReading* one) { return std::pair(!one->mode.known(), worthOf(one->mode)); };
+            const auto standing
+                = [](const PortReading* one) { return std::pair(!one->mode.known(), worthOf(one->mode)); };
             if (!more.worst || standing(reading) < standing(more.worst))
                 more.worst = reading;
             if (reading->state && (!cable.state || reading->state < cable.state)) {

@@ -23,7 +23,7 @@ struct CableReadings {
     const PortReading* worst = nullptr;    ///< gave the cable its mode
     const PortReading* best = nullptr;     ///< a better one, from another source and not known to be earlier
     const PortReading* repaired = nullptr; ///< a worse one, which is known to be earlier
-    const Source* missingFrom = nullptr;   ///< a source that shows its port down or empty, and is not known to be earlier
+    const Source* missingFrom = nullptr; ///< a source that shows its port down or empty, and is not known to be earlier
     const Source* lastSeen = nullptr;
     std::string physicalState;
     bool hinted = false; ///< a tool has read it that would say if both its ends could do better

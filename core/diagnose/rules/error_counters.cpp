@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "diagnose/port_counters.h"
 #include "diagnose/rules/rules.h"
 #include "model/fabric_facts.h"
 #include "model/port_facts.h"
-#include "diagnose/port_counters.h"
 
 namespace lanemap::rules {
 namespace {

@@ -145,12 +145,7 @@ void unreadComplaints(Inquiry& inquiry)
     for (const Notice& notice : inquiry.snapshot.notices) {
         if (notice.kind != NoticeKind::Unread)
             continue;
-        // Without a reader, the text is the line itself.
-        const std::string text = notice.source.reader.empty() && notice.source.line > 0
-            ? fmt::format("{} may tell of a fault, and was not understood: {}", toString(notice.source), notice.text)
-            : notice.source.line > 0 ? fmt::format("{}: {}", toString(notice.source), notice.text)
-                                     : notice.text;
-        const std::string sentence = text.ends_with('.') ? text : text + '.';
+        const std::string sentence = unreadInWords(notice);
         if (!finding) {
             finding = &inquiry.report(Rule::UnreadComplaint, Severity::Note, sentence);
             inquiry.doubt("There is no all-clear: " + sentence);

@@ -4,9 +4,9 @@
 #include "import/containers/member_text.h"
 #include "import/containers/unpacker.h"
 #include "import/import.h"
+#include "import/merge/hosts.h"
 #include "model/cluster.h"
 #include "model/stop.h"
-#include "import/merge/hosts.h"
 
 #include <fmt/format.h>
 

@@ -5,11 +5,11 @@
 #include "import/merge/merge.h"
 #include "import/remarks.h"
 #include "model/cluster.h"
+#include "model/host_names.h"
 #include "model/listing.h"
+#include "model/network.h"
 #include "model/stop.h"
 #include "model/text.h"
-#include "model/host_names.h"
-#include "model/network.h"
 
 #include <fmt/format.h>
 
