@@ -2,6 +2,8 @@
 #include "ui/panels/banner.h"
 
 #include "model/cluster.h"
+#include "model/standing.h"
+#include "report/network/outline.h"
 #include "report/wording.h"
 #include "ui/base/icons.h"
 #include "ui/base/strings.h"
@@ -12,6 +14,7 @@
 #include <QComboBox>
 #include <QPushButton>
 
+#include <algorithm>
 #include <utility>
 
 namespace lanemap::ui {
@@ -25,6 +28,15 @@ std::pair<Verdict, QString> ownVerdictOf(const Snapshot& snapshot)
     return {snapshot.verdict, qs(snapshot.headline)};
 }
 
+/// None for a machine alone. The map has those that are only named.
+std::vector<const Snapshot*> machinesToShow(const Snapshot& whole)
+{
+    std::vector<const Snapshot*> members = whole.cluster ? membersOf(whole) : std::vector<const Snapshot*>();
+    if (hasNetworkMap(whole))
+        std::erase_if(members, [](const Snapshot* member) { return isOnlyNamed(*member); });
+    return members;
+}
+
 } // namespace
 
 Banner::Banner(Session& session)
@@ -33,15 +45,19 @@ Banner::Banner(Session& session)
       m_verdict(new VerdictStrip),
       m_comparison(new VerdictStrip),
       m_testRest(new QPushButton(icon(Glyph::Run, Ink::Highlight), {})),
+      m_back(new QPushButton(icon(Glyph::Back), "Back to the network")),
       m_machines(new QComboBox)
 {
     m_testRest->setFocusPolicy(Qt::TabFocus);
     m_testRest->setToolTip("Runs the check (F5). It sends nothing into the network.");
+    m_back->setFocusPolicy(Qt::TabFocus);
+    m_back->setToolTip("Alt+Left");
     m_machines->setAccessibleName("Machine");
     m_machines->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     m_machines->setMaximumWidth(260);
     m_machines->setMaxVisibleItems(24);
     m_verdict->append(m_machines);
+    m_verdict->append(m_back);
     m_verdict->append(m_testRest);
     auto* stop = new QPushButton("Stop comparing");
     m_comparison->append(stop);
@@ -57,8 +73,9 @@ Banner::Banner(Session& session)
     connect(stop, &QPushButton::clicked, &session, &Session::stopComparing);
     connect(m_testRest, &QPushButton::clicked, this, [this] { m_session.check(CheckDepth::Quick); });
     connect(m_machines, &QComboBox::currentIndexChanged, this, [this](int index) {
-        m_session.showMachine(membersOf(m_session.whole()).at(static_cast<std::size_t>(index))->machine.name);
+        m_session.showMachine(machinesToShow(m_session.whole()).at(static_cast<std::size_t>(index))->machine.name);
     });
+    connect(m_back, &QPushButton::clicked, &session, &Session::showNetwork);
     connect(&session, &Session::changed, this, &Banner::refresh);
     connect(&session.worker(), &Worker::changed, this, [this] {
         m_testRest->setEnabled(!m_session.worker().isBusy());
@@ -70,8 +87,13 @@ Banner::Banner(Session& session)
 void Banner::refresh()
 {
     m_wasMeasuring = m_session.isMeasuring();
-    showVerdict();
-    showCluster();
+    m_back->setVisible(!m_session.showsNetwork() && hasNetworkMap(m_session.whole()));
+    if (m_session.showsNetwork()) {
+        showNetwork();
+    } else {
+        showVerdict();
+        showCluster();
+    }
     const std::optional<Diff>& diff = m_session.diff();
     m_comparison->setVisible(diff.has_value());
     if (diff)
@@ -102,9 +124,25 @@ void Banner::showVerdict()
     m_testRest->setVisible(unproven && measurable && checkWouldAddTests(snapshot));
 }
 
+void Banner::showNetwork()
+{
+    const Snapshot& whole = m_session.whole();
+    const std::vector<Cable>& cables = whole.network->cables;
+    const auto tested
+        = std::ranges::count_if(cables, [](const Cable& cable) { return wasTested(cable.evidence.standing); });
+    if (m_session.isMeasuring() && whole.verdict != Verdict::Fault && whole.verdict != Verdict::Warning)
+        m_verdict->showPending("The verdict follows the last test.", m_session.title());
+    else if (isUnprovenNetworkOk(whole))
+        m_verdict->showUnproven(tested > 0, qs(whole.headline), m_session.title());
+    else
+        m_verdict->showVerdict(whole.verdict, qs(whole.headline), m_session.title());
+    for (QWidget* ofMachine : std::initializer_list<QWidget*>{m_cluster, m_machines, m_testRest})
+        ofMachine->hide();
+}
+
 void Banner::showCluster()
 {
-    const auto members = m_session.whole().cluster ? membersOf(m_session.whole()) : std::vector<const Snapshot*>();
+    const auto members = machinesToShow(m_session.whole());
     const Snapshot& whole = m_session.whole();
     m_cluster->setVisible(whole.verdict != ownVerdictOf(m_session.snapshot()).first);
     m_cluster->showVerdict(whole.verdict, qs(whole.headline), "the cluster");

@@ -23,6 +23,7 @@ public:
 private:
     void refresh();
     void showVerdict();
+    void showNetwork();
     void showCluster();
 
     Session& m_session;
@@ -30,6 +31,7 @@ private:
     VerdictStrip* m_verdict;
     VerdictStrip* m_comparison;
     QPushButton* m_testRest;
+    QPushButton* m_back;
     QComboBox* m_machines;
     bool m_wasMeasuring = false;
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/panels/findings_panel.h"
 
+#include "report/network/network_wording.h"
 #include "report/wording.h"
 #include "ui/base/strings.h"
 
@@ -56,7 +57,8 @@ QLabel* headingLabel(const QString& text)
 
 } // namespace
 
-FindingsPanel::FindingsPanel(Session& session, Selection& selection) : m_session(session), m_selection(selection)
+FindingsPanel::FindingsPanel(Session& session, Selection& selection, NetworkSelection& network)
+    : m_session(session), m_selection(selection), m_network(network)
 {
     setAccessibleName("Findings");
     setFrameShape(QFrame::NoFrame);
@@ -64,6 +66,37 @@ FindingsPanel::FindingsPanel(Session& session, Selection& selection) : m_session
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     connect(&session, &Session::changed, this, &FindingsPanel::refresh);
     connect(&selection, &Selection::changed, this, &FindingsPanel::followSelection);
+    connect(&network, &NetworkSelection::changed, this, &FindingsPanel::followSelection);
+}
+
+const NetworkOutline* FindingsPanel::shownNetwork() const
+{
+    return m_session.showsNetwork() ? m_network.outline() : nullptr;
+}
+
+void FindingsPanel::gatherFindings(std::vector<Entry>& entries) const
+{
+    const std::string heading = entries.empty() ? "" : "Findings";
+    const Snapshot& snapshot = m_session.snapshot();
+    const NetworkOutline* outline = shownNetwork();
+    if (!outline) {
+        for (const Finding& finding : snapshot.findings)
+            entries.push_back(
+                {.heading = heading, .content = contentOf(snapshot.machine, finding), .finding = finding});
+        return;
+    }
+    for (const Finding& finding : outline->findings()) {
+        const OutlinedHost* host = outline->findHost(finding.machine);
+        const bool described = host && !host->onlyNamed();
+        // Each host's notes on its own devices wait inside it.
+        if (described && !isAlarm(finding) && finding.cables.empty())
+            continue;
+        Finding named = finding;
+        named.summary = summaryWithHost(finding);
+        entries.push_back({.heading = heading,
+                           .content = contentOf((described ? *host->machine : snapshot).machine, named),
+                           .finding = finding});
+    }
 }
 
 std::vector<FindingsPanel::Entry> FindingsPanel::gather() const
@@ -81,13 +114,11 @@ std::vector<FindingsPanel::Entry> FindingsPanel::gather() const
         for (const std::string& text : diff->uncompared)
             entries.push_back({.heading = "Not compared", .content = {.summary = capitalised(text)}});
     }
-    const std::string heading = entries.empty() ? "" : "Findings";
-    for (const Finding& finding : snapshot.findings)
-        entries.push_back({.heading = heading, .content = contentOf(snapshot.machine, finding), .finding = finding});
-    for (const Unchecked& item : snapshot.unchecked)
+    gatherFindings(entries);
+    for (const Unchecked& item : shownNetwork() ? shownNetwork()->network().unchecked : snapshot.unchecked)
         entries.push_back(
             {.heading = "Not checked", .content = {.summary = capitalised(item.what), .next = {item.how}}});
-    for (const Notice& notice : snapshot.notices) {
+    for (const Notice& notice : noticesWithNetwork(snapshot)) {
         Entry& entry = entries.emplace_back(Entry{.heading = "Sources",
                                                   .content = {.summary = summaryOf(notice)},
                                                   .devices = notice.nodes,
@@ -111,7 +142,7 @@ void FindingsPanel::refresh()
     auto* column = new QVBoxLayout(page);
     column->setContentsMargins({});
     column->setSpacing(0);
-    if (m_session.snapshot().findings.empty() && !m_session.diff())
+    if ((m_entries.empty() || !m_entries.front().finding) && !m_session.diff())
         column->addWidget(headingLabel("No findings"));
     std::size_t underHeading = 0;
     for (std::size_t index = 0; index < m_entries.size(); ++index) {
@@ -127,7 +158,9 @@ void FindingsPanel::refresh()
         column->addWidget(m_cards[index]);
         connect(m_cards[index], &FindingCard::chosen, this, [this, index] { choose(index); });
         if (entry.finding)
-            connect(m_cards[index], &FindingCard::activated, &m_selection, &Selection::run);
+            connect(
+                m_cards[index], &FindingCard::activated, this,
+                [this] { shownNetwork() ? m_network.enterHost() : m_selection.run(); }, Qt::QueuedConnection);
     }
     column->addStretch();
     setWidget(page);
@@ -137,8 +170,12 @@ void FindingsPanel::refresh()
 void FindingsPanel::choose(std::size_t index)
 {
     const Entry entry = m_entries.at(index);
-    if (entry.finding)
+    if (entry.finding && shownNetwork())
+        m_network.selectFinding(*entry.finding);
+    else if (entry.finding)
         m_selection.selectFinding(*entry.finding);
+    else if (shownNetwork() && shownNetwork()->findCable(entry.link))
+        m_network.show({.cables = {entry.link}});
     else if (const Measurement* result = m_session.snapshot().findMeasurement(entry.measurement))
         m_selection.selectTest(*result, result->id);
     else if (!entry.link.empty())
@@ -167,7 +204,7 @@ void FindingsPanel::open(std::optional<std::size_t> index)
 
 void FindingsPanel::followSelection()
 {
-    const Finding* finding = m_selection.finding();
+    const Finding* finding = shownNetwork() ? m_network.finding() : m_selection.finding();
     const auto found
         = std::ranges::find_if(m_entries, [&](const Entry& entry) { return finding && entry.finding == *finding; });
     if (found != m_entries.end())

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "ui/network/network_selection.h"
 #include "ui/panels/finding_card.h"
 #include "ui/session/selection.h"
 
@@ -13,7 +14,8 @@ class FindingsPanel : public QScrollArea {
     Q_OBJECT
 
 public:
-    FindingsPanel(Session& session, Selection& selection);
+    /// While the map is shown, the findings are those of the network and all its machines.
+    FindingsPanel(Session& session, Selection& selection, NetworkSelection& network);
 
 private:
     struct Entry {
@@ -28,7 +30,10 @@ private:
         bool operator==(const Entry&) const = default;
     };
 
+    /// Null unless the map is shown.
+    const NetworkOutline* shownNetwork() const;
     std::vector<Entry> gather() const;
+    void gatherFindings(std::vector<Entry>& entries) const;
     void refresh();
     void choose(std::size_t index);
     void open(std::optional<std::size_t> index);
@@ -36,6 +41,7 @@ private:
 
     Session& m_session;
     Selection& m_selection;
+    NetworkSelection& m_network;
     std::vector<Entry> m_entries;
     std::vector<FindingCard*> m_cards; ///< one for each entry
 };

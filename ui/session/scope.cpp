@@ -4,6 +4,7 @@
 #include "model/cluster.h"
 #include "model/standing.h"
 #include "model/text.h"
+#include "report/network/outline.h"
 #include "report/results.h"
 #include "ui/session/offers.h"
 
@@ -29,6 +30,8 @@ bool isMachineTested(const Snapshot& snapshot)
 
 bool isTestedThroughout(const Snapshot& snapshot)
 {
+    if (networkComesFirst(snapshot))
+        return !isUnprovenNetworkOk(snapshot);
     return std::ranges::all_of(membersOf(snapshot), [](const Snapshot* member) { return isMachineTested(*member); });
 }
 

@@ -6,6 +6,7 @@
 #include "model/fact_keys.h"
 #include "model/files.h"
 #include "model/snapshot_file.h"
+#include "report/network/network_wording.h"
 #include "report/wording.h"
 #include "ui/base/strings.h"
 
@@ -59,10 +60,17 @@ Session::~Session()
     m_worker.finishWith([this] { m_workbench.reset(); });
 }
 
+bool Session::showsNetwork() const
+{
+    return !m_chosenMachine && (m_networkChosen ? hasNetworkMap(m_whole) : networkComesFirst(m_whole));
+}
+
 QString Session::title() const
 {
+    if (showsNetwork() && m_whole.network->origin != MachineOrigin::Imported)
+        return qs(networkTitle(*m_whole.network));
     const bool named = !machine().name.empty() || machine().facts.get(fact::product);
-    if (named || !isOpen() || machine().origin != MachineOrigin::Imported)
+    if (!isOpen() || (!showsNetwork() && (named || machine().origin != MachineOrigin::Imported)))
         return qs(printable(machineTitle(machine())));
     return opening().paste ? sentence(opening().paste->name) : shortNames(opening().sources);
 }
@@ -200,7 +208,18 @@ void Session::stopComparing()
 
 void Session::showMachine(const std::string& name)
 {
-    m_chosenMachine = name;
+    turnTo(name);
+}
+
+void Session::showNetwork()
+{
+    m_networkChosen = true;
+    turnTo({});
+}
+
+void Session::turnTo(std::optional<std::string> machine)
+{
+    m_chosenMachine = std::move(machine);
     findShown();
     emit opened();
     emit machineChanged();
@@ -336,6 +355,7 @@ void Session::start(const Opening& opening)
     m_opening = opening;
     m_unsaved = false;
     m_chosenMachine.reset();
+    m_networkChosen = false;
     m_additions.clear();
     m_pastes.clear();
     m_unsavedPastes.clear();

@@ -38,6 +38,8 @@ public:
     const Machine& machine() const { return m_shown->machine; }
     /// All that is open, which in a cluster is more than the machine that is shown.
     const Snapshot& whole() const { return m_whole; }
+    /// Whether the network's map is shown, rather than a machine. snapshot() is then the whole.
+    bool showsNetwork() const;
     /// The machine's name, its product's, or else that of its file.
     QString title() const;
     /// Empty if tests can run.
@@ -78,6 +80,8 @@ public:
     void stopComparing();
     /// Turns to another machine of the cluster.
     void showMachine(const std::string& name);
+    /// Turns to the map, if there is one.
+    void showNetwork();
     /// A copy of the whole for a file, judged as it stands. In the middle of a run it says that it is incomplete.
     Snapshot judgedCopy() const;
     /// Throws Error.
@@ -118,6 +122,7 @@ private:
     void publish(std::optional<Opening> opening = {});
     void start(const Opening& opening);
     void keep(const std::shared_ptr<const PastedText>& paste);
+    void turnTo(std::optional<std::string> machine);
     void findShown();
     void announce();
     void receive(const Measurement& measurement);
@@ -125,6 +130,7 @@ private:
     Snapshot m_whole;
     const Snapshot* m_shown = &m_whole;
     std::optional<std::string> m_chosenMachine; ///< without, the one that the verdict is about
+    bool m_networkChosen = false;
     std::vector<Addition> m_additions;
     std::map<std::string, std::shared_ptr<const PastedText>> m_pastes;
     std::set<std::string> m_unsavedPastes;

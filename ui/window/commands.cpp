@@ -2,11 +2,13 @@
 #include "ui/window/commands.h"
 
 #include "report/wording.h"
+#include "simulate/cluster_example.h"
 #include "simulate/examples.h"
 #include "ui/base/icons.h"
 #include "ui/base/strings.h"
 #include "ui/diagram/diagram_view.h"
 #include "ui/fleet/fleet_page.h"
+#include "ui/network/network_selection.h"
 #include "ui/panels/work_progress.h"
 #include "ui/window/explorer.h"
 #include "ui/window/main_window.h"
@@ -31,6 +33,8 @@ QString degradationLabel(const std::string& how)
         return "Slow it to " + qs(how) + ", leaving no trace";
     if (how == "down")
         return "Take it down";
+    if (how == "errors" || how == "swap")
+        return how == "swap" ? "Swap it with the next rail's" : "Make it err";
     return parseInt(how) ? "Leave " + qs(how) + " up" : "Retrain it at " + qs(how).replace("gen", "Gen");
 }
 
@@ -146,6 +150,28 @@ void Commands::makeSearchField()
     });
 }
 
+void Commands::addCableActions(QMenu& menu)
+{
+    Session* session = &m_window.session();
+    const NetworkSelection& selection = m_window.explorer().networkSelection();
+    const NetworkOutline& outline = *selection.outline();
+    const std::vector<LinkId>& cables = selection.items().cables;
+    const Cable* cable = cables.size() == 1 ? outline.findCable(cables.front()) : nullptr;
+    if (cable)
+        menu.addAction("Copy both ends", this, [ends = endAddress(cable->a) + " – " + endAddress(cable->b)] {
+            QGuiApplication::clipboard()->setText(qs(printable(ends)));
+        });
+    if (outline.network().origin != MachineOrigin::Simulated || !whyNot(Needs::MeasurableMachine).isEmpty())
+        return;
+    for (const std::string& how : cable ? degradationsOf(*cable) : std::vector<std::string>())
+        menu.addAction(degradationLabel(how), this, [session, id = cable->id, how] { session->degrade(id, how); });
+    for (const LinkId& id : session->degradedLinks()) {
+        const Cable* degraded = outline.findCable(id);
+        menu.addAction(plainEntry("Repair " + qs(degraded ? cableTitle(*degraded) : id.text())), this,
+                       [session, id] { session->repair(id); });
+    }
+}
+
 void Commands::showDiagramMenu(QPoint position)
 {
     Session* session = &m_window.session();
@@ -153,8 +179,10 @@ void Commands::showDiagramMenu(QPoint position)
     auto* menu = new QMenu(&m_window);
     menu->setAttribute(Qt::WA_DeleteOnClose);
     const bool linksChosen = selection.kind() == Selection::Kind::Links;
-    if (linksChosen && session->machine().origin == MachineOrigin::Simulated
-        && whyNot(Needs::MeasurableMachine).isEmpty()) {
+    if (session->showsNetwork()) {
+        addCableActions(*menu);
+    } else if (linksChosen && session->machine().origin == MachineOrigin::Simulated
+               && whyNot(Needs::MeasurableMachine).isEmpty()) {
         const Link& link = session->machine().link(selection.links().front());
         for (const LinkId& id : selection.links()) {
             if (has(session->degradedLinks(), id)) {
@@ -168,7 +196,7 @@ void Commands::showDiagramMenu(QPoint position)
     } else if (!selection.offers().empty()) {
         menu->addAction(m_run);
     }
-    if (!linksChosen && whyNot(Needs::MeasurableMachine).isEmpty()) {
+    if (!linksChosen && !session->showsNetwork() && whyNot(Needs::MeasurableMachine).isEmpty()) {
         // A link that is down may have no wire left to click.
         for (const LinkId& id : session->degradedLinks()) {
             if (const Link* link = session->machine().findLink(id))
@@ -193,6 +221,8 @@ QString Commands::whyNot(Needs needs) const
         return session.isOpen() ? QString() : "No machine is open.";
     case Needs::ShownMachine:
         return unseen;
+    case Needs::Diagram:
+        return session.showsNetwork() ? "Go into a host first." : unseen;
     case Needs::MeasurableMachine:
         return unseen.isEmpty() ? session.whyNotMeasurable() : unseen;
     case Needs::Plan:
@@ -210,7 +240,8 @@ QString Commands::whyNot(Needs needs) const
     case Needs::Fabric:
         break;
     }
-    return m_window.explorer().diagramView().offersFabricView() ? unseen : "The GPUs have no mesh of direct links.";
+    return m_window.explorer().diagramView().offersFabricView() ? whyNot(Needs::Diagram)
+                                                                : "The GPUs have no mesh of direct links.";
 }
 
 void Commands::refresh()
@@ -232,7 +263,9 @@ void Commands::refresh()
 
     m_toolBar->setVisible(page != MainWindow::Page::Start || !behind.isEmpty());
     m_search->setEnabled(page != MainWindow::Page::Start);
-    m_search->setPlaceholderText(page == MainWindow::Page::Fleet ? "Find a node" : "Find a device, address or serial");
+    m_search->setPlaceholderText(page == MainWindow::Page::Fleet         ? "Find a node"
+                                     : m_window.session().showsNetwork() ? "Find a name, GUID or LID"
+                                                                         : "Find a device, address or serial");
 }
 
 } // namespace lanemap::ui

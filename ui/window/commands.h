@@ -28,6 +28,7 @@ private:
         Nothing,
         OpenMachine,
         ShownMachine,
+        Diagram, ///< of a machine, rather than a network's map
         MeasurableMachine,
         Plan,
         Work,
@@ -54,6 +55,7 @@ private:
     void makeSearchField();
     void fillRecentMenu(QMenu& menu);
     void showDiagramMenu(QPoint position);
+    void addCableActions(QMenu& menu);
     void showShortcuts();
 
     /// Empty if it can be used.

@@ -38,6 +38,11 @@ QString titleOf(Panel panel)
     return "Source";
 }
 
+bool servesNetwork(Panel panel)
+{
+    return panel == Panel::Findings || panel == Panel::Inspector || panel == Panel::Source;
+}
+
 DockArea::DockArea(QWidget* centre, const std::map<Panel, Content>& panels)
 {
     setWindowFlags(Qt::Widget);
@@ -108,8 +113,21 @@ void DockArea::sizeSource()
 void DockArea::setDiagram(Merit merit)
 {
     m_merit = std::move(merit);
-    centralWidget()->setVisible(m_merit != nullptr);
+    centralWidget()->setVisible(m_merit != nullptr || m_beforeNetwork);
     adapt();
+}
+
+void DockArea::setNetwork(bool shown)
+{
+    if (shown == m_beforeNetwork.has_value())
+        return;
+    if (shown) {
+        m_beforeNetwork = m_byUser ? saveState() : QByteArray();
+        m_byUser = false;
+    } else {
+        m_byUser = restoreState(*std::exchange(m_beforeNetwork, std::nullopt));
+    }
+    m_arrangement.reset();
 }
 
 void DockArea::reset()
@@ -121,7 +139,7 @@ void DockArea::reset()
 
 void DockArea::remember() const
 {
-    QSettings().setValue("docks", m_byUser ? saveState() : QByteArray());
+    QSettings().setValue("docks", m_beforeNetwork.value_or(m_byUser ? saveState() : QByteArray()));
 }
 
 bool DockArea::event(QEvent* event)
@@ -149,6 +167,8 @@ DockArea::Arrangement DockArea::bestArrangement() const
 {
     constexpr int separator = 6;
     constexpr double worthMoving = 1.05;
+    if (m_beforeNetwork)
+        return Arrangement::Network;
     if (!m_merit)
         return Arrangement::NoDiagram;
     if (m_merit({width(), height() - rowHeight() - separator})
@@ -187,7 +207,8 @@ void DockArea::arrange(Arrangement arrangement)
     else
         addDockWidget(noDiagram ? Qt::LeftDockWidgetArea : Qt::BottomDockWidgetArea, source);
     for (const auto& [panel, each] : m_docks)
-        each->setVisible(panel != Panel::Source || sourceOpen);
+        each->setVisible((panel != Panel::Source || sourceOpen)
+                         && (arrangement != Arrangement::Network || servesNetwork(panel)));
     (arrangement == Arrangement::LowColumn ? findings : inspector)->raise();
     if (sourceOpen)
         sizeSource();
@@ -203,6 +224,9 @@ void DockArea::arrange(Arrangement arrangement)
         return resizeDocks({plots, findings}, {width() - columnWidth(), columnWidth()}, Qt::Horizontal);
     case Arrangement::Column:
         resizeDocks({findings, plots, inspector}, {third, third, third}, Qt::Vertical);
+        break;
+    case Arrangement::Network:
+        resizeDocks({findings, inspector}, {height() / 2, height() / 2}, Qt::Vertical);
         break;
     case Arrangement::LowColumn:
         resizeDocks({findings, plots}, {height() / 2, height() / 2}, Qt::Vertical);

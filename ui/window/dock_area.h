@@ -13,6 +13,8 @@ namespace lanemap::ui {
 enum class Panel { Findings, Plots, Inspector, Devices, Source };
 inline constexpr std::array allPanels{Panel::Findings, Panel::Plots, Panel::Inspector, Panel::Devices, Panel::Source};
 QString titleOf(Panel panel);
+/// Whether it has something to say of a network too.
+bool servesNetwork(Panel panel);
 
 /// The diagram with the panels around it. They go wherever leaves the diagram most detail, until the user arranges
 /// them; from then on they stay, and are remembered. The source is closed until it is asked for.
@@ -34,6 +36,8 @@ public:
     void showPanel(Panel panel);
     /// Empty if there is nothing to draw.
     void setDiagram(Merit merit);
+    /// Beside a network's map stand only the findings, the inspector and the source. The others come back afterwards.
+    void setNetwork(bool shown);
     /// Forgets the user's arrangement.
     void reset();
     void remember() const;
@@ -42,7 +46,7 @@ protected:
     bool event(QEvent* event) override;
 
 private:
-    enum class Arrangement { Column, LowColumn, Row, NoDiagram };
+    enum class Arrangement { Column, LowColumn, Row, NoDiagram, Network };
 
     QWidget* makeTitle(QDockWidget& dock, QWidget* header);
     int columnWidth() const;
@@ -56,6 +60,8 @@ private:
     Merit m_merit;
     std::optional<Arrangement> m_arrangement;
     bool m_byUser = false;
+    /// While a network is shown: how the user had arranged the panels before, or empty if they had not.
+    std::optional<QByteArray> m_beforeNetwork;
 };
 
 } // namespace lanemap::ui

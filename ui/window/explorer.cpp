@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/window/explorer.h"
 
+#include "report/network/network_inspector.h"
 #include "ui/diagram/diagram_view.h"
+#include "ui/network/network_bar.h"
+#include "ui/network/network_view.h"
 #include "ui/panels/banner.h"
 #include "ui/panels/device_tree.h"
 #include "ui/panels/findings_panel.h"
@@ -13,31 +16,47 @@
 
 #include <QBoxLayout>
 #include <QDockWidget>
+#include <QStackedWidget>
 
 #include <algorithm>
 #include <utility>
 
 namespace lanemap::ui {
+namespace {
+
+QWidget* stageOf(QWidget* picture, std::initializer_list<QWidget*> bars)
+{
+    auto* stage = new QWidget;
+    auto* column = new QVBoxLayout(stage);
+    column->setContentsMargins({});
+    column->setSpacing(0);
+    column->addWidget(picture, 1);
+    for (QWidget* bar : bars)
+        column->addWidget(bar);
+    return stage;
+}
+
+} // namespace
 
 Explorer::Explorer(Session& session, Selection& selection)
     : m_session(session),
       m_selection(selection),
+      m_network(new NetworkSelection(session, selection, this)),
+      m_stages(new QStackedWidget),
+      m_map(new NetworkView(*m_network)),
+      m_inspector(new InspectorPanel(session, selection)),
       m_diagram(new DiagramView(session, selection)),
       m_plots(new PlotsPanel(session, selection)),
       m_tree(new DeviceTree(session, selection)),
       m_source(new SourcePanel(session, selection)),
       m_testBar(new TestBar(session, selection))
 {
-    auto* centre = new QWidget;
-    auto* stage = new QVBoxLayout(centre);
-    stage->setContentsMargins({});
-    stage->setSpacing(0);
-    stage->addWidget(m_diagram, 1);
-    stage->addWidget(m_testBar);
-    m_dockArea = new DockArea(centre,
-                              {{Panel::Findings, {new FindingsPanel(session, selection)}},
+    m_stages->addWidget(stageOf(m_diagram, {m_testBar}));
+    m_stages->addWidget(stageOf(m_map, {new NetworkBar(session, *m_network)}));
+    m_dockArea = new DockArea(m_stages,
+                              {{Panel::Findings, {new FindingsPanel(session, selection, *m_network)}},
                                {Panel::Plots, {m_plots, m_plots->header()}},
-                               {Panel::Inspector, {new InspectorPanel(session, selection)}},
+                               {Panel::Inspector, {m_inspector}},
                                {Panel::Devices, {m_tree}},
                                {Panel::Source, {m_source, m_source->header()}}});
 
@@ -51,19 +70,30 @@ Explorer::Explorer(Session& session, Selection& selection)
     connect(&session, &Session::runStarted, &m_dockArea->dock(Panel::Plots), &QWidget::raise);
     connect(&session, &Session::machineChanged, this, [this] { m_rewired = true; });
     connect(&session, &Session::changed, this, [this] {
-        if (std::exchange(m_rewired, false))
+        if (std::exchange(m_rewired, false) || isTurning())
             arrange();
     });
+    connect(m_network, &NetworkSelection::changed, this, &Explorer::inspectNetwork);
     connect(&selection, &Selection::cited, this, [this](const std::vector<Source>& sources) {
         if (std::ranges::any_of(sources, [this](const Source& source) { return m_session.hasRead(source.file); }))
             m_dockArea->showPanel(Panel::Source);
     });
 }
 
+bool Explorer::isTurning() const
+{
+    return m_session.showsNetwork() != (m_stages->currentWidget() == m_map->parent());
+}
+
 void Explorer::arrange()
 {
     QWidget* findings = m_dockArea->dock(Panel::Findings).widget();
-    const bool hadFocus = window()->focusWidget() == focusProxy();
+    // Going into a host, or back, hides the button or card that had the keyboard.
+    const bool hadFocus = (isTurning() && isVisible()) || window()->focusWidget() == focusProxy();
+    const bool network = m_session.showsNetwork();
+    m_stages->setCurrentWidget(network ? m_map->parentWidget() : m_diagram->parentWidget());
+    m_dockArea->setNetwork(network);
+    inspectNetwork();
     // Devices that a log names, but nothing places, make no picture.
     const bool drawn = std::ranges::any_of(m_diagram->diagram().boxes,
                                            [](const DiagramBox& box) { return box.kind != NodeKind::Device; });
@@ -72,14 +102,30 @@ void Explorer::arrange()
     m_dockArea->setDiagram(drawn ? merit : nullptr);
     // With nothing to draw, the text is what there is to see.
     const Snapshot& snapshot = m_session.snapshot();
-    if (!drawn && snapshot.measurements.empty() && !m_source->texts().empty()) {
+    if (!network && !drawn && snapshot.measurements.empty() && !m_source->texts().empty()) {
         m_dockArea->showPanel(Panel::Source);
         if (!snapshot.findings.empty())
             m_selection.selectFinding(snapshot.findings.front());
     }
-    setFocusProxy(drawn ? m_diagram : findings);
+    setFocusProxy(network ? m_map : drawn ? m_diagram : findings);
     if (hadFocus)
         setFocus();
+}
+
+void Explorer::inspectNetwork()
+{
+    const NetworkOutline* outline = m_session.showsNetwork() ? m_network->outline() : nullptr;
+    m_inspector->showInstead(outline ? std::optional(inspect(*outline, m_network->items())) : std::nullopt);
+}
+
+void Explorer::zoomBy(double factor)
+{
+    m_session.showsNetwork() ? m_map->zoomBy(factor) : m_diagram->zoomBy(factor);
+}
+
+void Explorer::fit()
+{
+    m_session.showsNetwork() ? m_map->fit() : m_diagram->fit();
 }
 
 void Explorer::reveal(Panel panel)
@@ -90,6 +136,8 @@ void Explorer::reveal(Panel panel)
 
 std::size_t Explorer::search(const QString& text)
 {
+    if (m_session.showsNetwork())
+        return m_network->search(text);
     const std::vector<NodeId> found = searchDevices(m_session.machine(), text);
     m_tree->showOnly(text.trimmed().isEmpty() ? std::nullopt : std::optional(found));
     if (!text.trimmed().isEmpty())

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/window/exporter.h"
 
+#include "model/cluster.h"
 #include "model/files.h"
 #include "model/snapshot_file.h"
 #include "report/anonymize.h"
@@ -8,6 +9,7 @@
 #include "ui/base/dialogs.h"
 #include "ui/base/strings.h"
 #include "ui/diagram/diagram_view.h"
+#include "ui/network/network_view.h"
 #include "ui/plots/plots_panel.h"
 #include "ui/window/explorer.h"
 
@@ -36,6 +38,10 @@ Exporter::Exporter(Session& session, Selection& selection, Explorer& explorer, E
 Snapshot Exporter::subject() const
 {
     Snapshot snapshot = &m_session.snapshot() == &m_session.whole() ? m_session.judgedCopy() : m_session.snapshot();
+    if (!m_session.showsNetwork() && networkComesFirst(snapshot)) {
+        snapshot = machinesOf(std::move(snapshot)).front();
+        snapshot.network.reset();
+    }
     if (m_choices.anonymized)
         anonymize(snapshot);
     return snapshot;
@@ -52,8 +58,18 @@ std::optional<TestCase> Exporter::route() const
     return result ? std::optional<TestCase>(*result) : std::nullopt;
 }
 
+std::string Exporter::map(NetworkMapOptions options) const
+{
+    options.width = NetworkMapOptions().width;
+    options.title = true;
+    const Snapshot snapshot = subject();
+    return networkSvg(layOutNetwork(NetworkOutline(snapshot), options), palette());
+}
+
 std::string Exporter::diagram() const
 {
+    if (m_session.showsNetwork())
+        return map(m_explorer.networkView().options());
     DiagramOptions options = m_explorer.diagramView().options();
     options.detail = Detail::Full;
     options.title = true;
@@ -64,6 +80,8 @@ std::string Exporter::diagram() const
 
 Figure Exporter::plotFigure() const
 {
+    if (m_session.showsNetwork())
+        throw Error("the plots are those of a host: go into one first");
     auto figure = m_explorer.plots().currentPage().exported(subject(), palette());
     if (!figure)
         throw Error("this plot has nothing to show yet");
@@ -100,7 +118,9 @@ void Exporter::askAndWrite(const QString& title, const QString& nameEnding, cons
                            const Writer& write)
 {
     // The name may have come from a file, and must not choose the folder.
-    QString name = m_choices.anonymized ? QString() : qs(m_session.machine().name).left(80);
+    QString name = m_session.showsNetwork() ? "network"
+        : m_choices.anonymized              ? QString()
+                                            : qs(m_session.machine().name).left(80);
     name.replace(QRegularExpression("[^\\w-]+"), "_");
     chooseSavePath(
         &m_explorer, title, (name.isEmpty() ? "machine" : name) + nameEnding, filters,
@@ -131,6 +151,8 @@ void Exporter::exportReport()
         });
     };
     const auto picture = [this] {
+        if (m_session.showsNetwork())
+            return map({});
         DiagramOptions options;
         options.title = true;
         options.route = route();
@@ -152,12 +174,16 @@ void Exporter::exportMeasurements()
 
 void Exporter::exportLinks()
 {
-    exportText("Export the links", "-links", tableFilter, [](const Snapshot& snapshot) { return linksCsv(snapshot); });
+    exportText("Export the links", "-links", tableFilter, [this](const Snapshot& snapshot) {
+        return m_session.showsNetwork() ? cablesCsv(NetworkOutline(snapshot)) : linksCsv(snapshot);
+    });
 }
 
 void Exporter::exportGraph()
 {
-    exportText("Export the graph", {}, "Graphviz graph (*.dot)", graphDot);
+    exportText("Export the graph", {}, "Graphviz graph (*.dot)", [this](const Snapshot& snapshot) {
+        return m_session.showsNetwork() ? networkDot(NetworkOutline(snapshot)) : graphDot(snapshot);
+    });
 }
 
 void Exporter::exportSnapshot()

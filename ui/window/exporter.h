@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "report/network/network_map.h"
 #include "ui/base/picture.h"
 #include "ui/session/selection.h"
 #include "ui/window/export_preview.h"
@@ -42,6 +43,7 @@ private:
     Snapshot subject() const;
     Palette palette() const { return m_choices.palette.value_or(Palette::Light); }
     std::optional<TestCase> route() const;
+    std::string map(NetworkMapOptions options) const;
     std::string diagram() const;
     void preview(ExportPreview::Subject shown, const std::function<void()>& save, const std::function<void()>& copy);
     /// Throws Error if there is no plot.

@@ -6,6 +6,7 @@
 #include "ui/base/strings.h"
 #include "ui/diagram/diagram_view.h"
 #include "ui/fleet/fleet_page.h"
+#include "ui/network/network_view.h"
 #include "ui/panels/strip.h"
 #include "ui/window/commands.h"
 #include "ui/window/dock_area.h"
@@ -133,6 +134,7 @@ MachineTab* MainWindow::makeTab()
     connect(&tab->selection(), &Selection::changed, this, &MainWindow::stateChanged);
     connect(&tab->explorer().diagramView(), &DiagramView::optionsChanged, this, &MainWindow::stateChanged);
     connect(&tab->explorer().diagramView(), &DiagramView::menuRequested, this, &MainWindow::diagramMenuRequested);
+    connect(&tab->explorer().networkView(), &NetworkView::menuRequested, this, &MainWindow::diagramMenuRequested);
     connect(&tab->exporter(), &Exporter::done, this, &MainWindow::say);
     connect(&tab->exporter(), &Exporter::failed, this, &MainWindow::report);
     return tab;
@@ -190,8 +192,16 @@ QString MainWindow::titleOf(const QWidget* page) const
     return tab ? tab->title() : page == m_fleet ? "Fleet" : "Start";
 }
 
+bool MainWindow::isInsideHost() const
+{
+    const Session& shown = m_current->session();
+    return page() == Page::Machine && hasNetworkMap(shown.whole()) && !shown.showsNetwork();
+}
+
 QString MainWindow::wayBack() const
 {
+    if (isInsideHost())
+        return "the network";
     const QWidget* behind = pageBehind();
     return !behind ? QString() : behind == m_fleet ? "the fleet" : titleOf(behind);
 }
@@ -199,7 +209,9 @@ QString MainWindow::wayBack() const
 void MainWindow::goBack()
 {
     m_message->hide();
-    if (QWidget* behind = pageBehind())
+    if (isInsideHost())
+        session().showNetwork();
+    else if (QWidget* behind = pageBehind())
         visit(behind);
 }
 

@@ -45,7 +45,7 @@ public:
 
     Page page() const;
     void turnTo(Page page);
-    /// "dgx-1", "the fleet"; empty if goBack() has nowhere to go.
+    /// "dgx-1", "the fleet", "the network"; empty if goBack() has nowhere to go.
     QString wayBack() const;
     void goBack();
 
@@ -76,6 +76,7 @@ private:
     void visit(QWidget* page);
     void requestClosing(QWidget* page);
     void remove(QWidget* page);
+    bool isInsideHost() const;
     QWidget* pageBehind() const;
     QString titleOf(const QWidget* page) const;
     void whenNothingIsLost(std::vector<MachineTab*> tabs, const std::function<void()>& proceed);

@@ -9,6 +9,7 @@
 #include "ui/base/theme.h"
 #include "ui/diagram/diagram_view.h"
 #include "ui/fleet/fleet_page.h"
+#include "ui/network/network_view.h"
 #include "ui/panels/work_progress.h"
 #include "ui/plots/plots_panel.h"
 #include "ui/window/dock_area.h"
@@ -151,9 +152,9 @@ void Commands::makeEditMenu()
     edit->addSeparator();
     m_diagramActions << add(*edit, "Copy the &diagram", {"Ctrl+Shift+C"}, Needs::ShownMachine,
                             [this] { m_window.exporter().copyDiagram(); });
-    add(*edit, "Copy the &plot", {}, Needs::ShownMachine, [this] { m_window.exporter().copyPlot(); });
+    add(*edit, "Copy the &plot", {}, Needs::Diagram, [this] { m_window.exporter().copyPlot(); });
     edit->addSeparator();
-    add(*edit, "Select &all GPUs", QKeySequence::SelectAll, Needs::ShownMachine, [this] {
+    add(*edit, "Select &all GPUs", QKeySequence::SelectAll, Needs::Diagram, [this] {
         std::vector<NodeId> gpus;
         for (const Node* gpu : m_window.session().machine().nodesOf(NodeKind::Gpu))
             gpus.push_back(gpu->id);
@@ -177,6 +178,8 @@ void Commands::makeTestMenu()
     });
     m_run = add(*test, "&Run the selected test", {"Ctrl+R"}, Needs::Plan, [this] { m_window.selection().run(); });
     add(*test, "Fill the &heatmap…", {"F6"}, Needs::MeasurableMachine, [this] {
+        if (m_window.session().showsNetwork())
+            return m_window.statusBar()->showMessage(whyNot(Needs::Diagram), 8000);
         m_window.explorer().reveal(Panel::Plots);
         const Heatmap& map = m_window.explorer().plots().showHeatmap();
         Plan plan;
@@ -209,7 +212,8 @@ void Commands::makeViewMenu()
     add(*view, "&Machine", {"Ctrl+1"}, Needs::OpenMachine, [this] { m_window.turnTo(MainWindow::Page::Machine); });
     int number = 1;
     for (const Panel panel : allPanels)
-        add(*view, titleOf(panel), QString("Ctrl+%1").arg(++number), Needs::ShownMachine,
+        add(*view, titleOf(panel), QString("Ctrl+%1").arg(++number),
+            servesNetwork(panel) ? Needs::ShownMachine : Needs::Diagram,
             [this, panel] { m_window.explorer().reveal(panel); });
     add(*view, "&Reset the panels", {}, Needs::ShownMachine, [this] { m_window.explorer().dockArea().reset(); });
     view->addSeparator();
@@ -235,13 +239,19 @@ void Commands::makeDiagramActions(QMenu& view)
               m_diagramActions << action;
               return action;
           };
-    add(view, "Zoom &in", {}, Needs::ShownMachine, [=] {
-        diagram()->zoomBy(1.25);
+    add(view, "Zoom &in", {}, Needs::ShownMachine, [this] {
+        m_window.explorer().zoomBy(1.25);
     })->setShortcuts({QKeySequence("Ctrl++"), QKeySequence("Ctrl+=")});
-    add(view, "Zoom &out", {"Ctrl+-"}, Needs::ShownMachine, [=] { diagram()->zoomBy(0.8); });
-    m_diagramActions << add(view, "&Fit the diagram", {"Ctrl+0"}, Needs::ShownMachine, [=] { diagram()->fit(); });
-    addOption("Show &all devices", {"Ctrl+U"}, Needs::ShownMachine, &DiagramOptions::showAllDevices);
-    addOption("Show every fabric &link", {"Ctrl+L"}, Needs::ShownMachine, &DiagramOptions::expandFabric);
+    add(view, "Zoom &out", {"Ctrl+-"}, Needs::ShownMachine, [this] { m_window.explorer().zoomBy(0.8); });
+    m_diagramActions << add(view, "&Fit the diagram", {"Ctrl+0"}, Needs::ShownMachine,
+                            [this] { m_window.explorer().fit(); });
+    const auto map
+        = [this] { return m_window.session().showsNetwork() ? &m_window.explorer().networkView() : nullptr; };
+    m_diagramActions << addSwitch(
+        view, "Show &all devices", {"Ctrl+U"}, Needs::ShownMachine,
+        [=] { return map() ? map()->options().unfold : diagram()->options().showAllDevices; },
+        [=](bool on) { map() ? map()->setUnfolded(on) : diagram()->setShowAllDevices(on); });
+    addOption("Show every fabric &link", {"Ctrl+L"}, Needs::Diagram, &DiagramOptions::expandFabric);
     QAction* fabric = addOption("Fabric &view", {"Ctrl+G"}, Needs::Fabric, &DiagramOptions::fabricView);
     fabric->setStatusTip("Only the GPUs and the links between them, as a ring, a cube or paired dies");
     m_toolBar->addSeparator();
@@ -277,16 +287,19 @@ void Commands::makeHelpMenu()
 void Commands::showShortcuts()
 {
     QString rows;
-    for (const auto& [keys, meaning] : {std::pair("Click, click", "The route between two devices"),
-                                        {"GPU, HCA, HCA, GPU", "The four ends of an RDMA test"},
-                                        {"Ctrl+click, Shift+drag", "Several devices, for all their pairs"},
-                                        {"Enter", "Run the test"},
-                                        {"Drag, wheel", "Pan and zoom; zooming out drops detail"},
-                                        {"Arrows, Space", "Move between devices, and choose one"},
-                                        {"L", "Step through that device's links"},
-                                        {"Shift+arrows", "Pan"},
-                                        {"Right-click", "Degrade or repair a link of an example"},
-                                        {"Esc", "Cancel the tests, or clear the selection"}})
+    for (const auto& [keys, meaning] :
+         {std::pair("Click, click", "The route between two devices"),
+          {"GPU, HCA, HCA, GPU", "The four ends of an RDMA test"},
+          {"Ctrl+click, Shift+drag", "Several devices, for all their pairs"},
+          {"Enter", "Run the test"},
+          {"Drag, wheel", "Pan and zoom; zooming out drops detail"},
+          {"Arrows, Space", "Move between devices, and choose one"},
+          {"L", "Step through that device's links"},
+          {"Double click, Enter", "In a network: go into a host, or list a switch's ports"},
+          {"N", "In a network: the next fault or warning"},
+          {"Shift+arrows", "Pan"},
+          {"Right-click", "Degrade or repair a link of an example"},
+          {"Esc", "Cancel the tests, or clear the selection"}})
         rows += QString("<tr><td><b>%1</b></td><td>%2</td></tr>").arg(keys, meaning);
     QMessageBox::about(&m_window, "Mouse and keys",
                        "<table cellspacing='6' style='white-space:pre'>" + rows
