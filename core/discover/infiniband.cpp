@@ -239,10 +239,27 @@ void queryVerbsDevices(Snapshot& snapshot)
     }
 }
 
+std::filesystem::path hcaFolder(const std::filesystem::path& root, const NodeId& hca)
+{
+    return verbsClass(root) / hca.text();
+}
+
+std::optional<PortCounterFiles> portCounterFiles(const std::filesystem::path& port)
+{
+    // InfiniBand counts in words of four bytes. EFA, some RoCE drivers and recent Soft-RoCE count bytes instead.
+    for (const PortCounterFiles& files : {PortCounterFiles{"counters/port_xmit_data", "counters/port_rcv_data", 4},
+                                          PortCounterFiles{"hw_counters/tx_bytes", "hw_counters/rx_bytes"},
+                                          PortCounterFiles{"hw_counters/sent_bytes", "hw_counters/rcvd_bytes"}}) {
+        if (parseUnsigned(attribute(port / files.sent)))
+            return PortCounterFiles{port / files.sent, port / files.received, files.bytesPerCount};
+    }
+    return std::nullopt;
+}
+
 ErrorCounters hcaErrors(const std::filesystem::path& root, const NodeId& hca)
 {
     ErrorCounters sum;
-    for (const auto& port : entriesOf(verbsClass(root) / hca.text() / "ports")) {
+    for (const auto& port : entriesOf(hcaFolder(root, hca) / "ports")) {
         for (const auto& [name, count] : portErrors(port))
             sum[name] += count;
         // Only their growth says anything: bringing an interface up counts as a lost carrier.
@@ -258,17 +275,14 @@ ErrorCounters hcaErrors(const std::filesystem::path& root, const NodeId& hca)
 
 std::optional<Bytes> hcaTraffic(const std::filesystem::path& root, const NodeId& hca)
 {
-    // InfiniBand counts in words of four bytes. EFA and some RoCE drivers count bytes instead.
-    constexpr std::array<std::pair<const char*, unsigned>, 4> counters{{{"counters/port_xmit_data", 4},
-                                                                        {"counters/port_rcv_data", 4},
-                                                                        {"hw_counters/tx_bytes", 1},
-                                                                        {"hw_counters/rx_bytes", 1}}};
     std::optional<Bytes> total;
-    for (const auto& port : entriesOf(verbsClass(root) / hca.text() / "ports")) {
-        const unsigned unitHere = isPresent(port / counters[0].first) ? 4 : 1;
-        for (const auto& [file, unit] : counters) {
-            if (const auto count = unit == unitHere ? parseUnsigned(attribute(port / file)) : std::nullopt)
-                total = Bytes{total.value_or(Bytes()).count + *count * unit};
+    for (const auto& port : entriesOf(hcaFolder(root, hca) / "ports")) {
+        const auto files = portCounterFiles(port);
+        if (!files)
+            continue;
+        for (const auto& file : {files->sent, files->received}) {
+            if (const auto count = parseUnsigned(attribute(file)))
+                total = Bytes{total.value_or(Bytes()).count + *count * files->bytesPerCount};
         }
     }
     return total;

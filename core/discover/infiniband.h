@@ -13,6 +13,17 @@ void addVerbsDevices(std::vector<PciFunction>& functions, const std::filesystem:
 /// Adds what only libibverbs can tell: each port's MTU, and whether the driver takes dma-buf.
 void queryVerbsDevices(Snapshot& snapshot);
 
+/// The files that count a port's traffic.
+struct PortCounterFiles {
+    std::filesystem::path sent;
+    std::filesystem::path received;
+    unsigned bytesPerCount = 1;
+};
+
+std::filesystem::path hcaFolder(const std::filesystem::path& root, const NodeId& hca);
+/// Nothing if the port has no counters of its own that can be read.
+std::optional<PortCounterFiles> portCounterFiles(const std::filesystem::path& port);
+
 /// Summed over the ports, with the counters of their Ethernet interfaces.
 ErrorCounters hcaErrors(const std::filesystem::path& root, const NodeId& hca);
 /// Sent and received, over all ports.

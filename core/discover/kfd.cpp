@@ -137,4 +137,14 @@ std::vector<unsigned> kfdProcesses(const std::filesystem::path& root, const KfdG
     return pids;
 }
 
+std::optional<Bytes> kfdMemoryOf(const std::filesystem::path& root, const KfdGpu& gpu, unsigned pid)
+{
+    std::optional<Bytes> memory;
+    for (const std::string& id : gpu.driverIds) {
+        if (const auto bytes = parseUnsigned(attribute(kfdFolder(root) / fmt::format("proc/{}/vram_{}", pid, id))))
+            memory = Bytes{memory.value_or(Bytes()).count + *bytes};
+    }
+    return memory;
+}
+
 } // namespace lanemap

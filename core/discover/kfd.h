@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/pci.h"
+#include "model/units.h"
 
 #include <filesystem>
 #include <map>
@@ -45,5 +46,7 @@ KfdTopology readKfdTopology(const std::filesystem::path& root);
 bool kfdHidesGpus(const std::filesystem::path& root);
 /// The processes that have queues or memory on the GPU.
 std::vector<unsigned> kfdProcesses(const std::filesystem::path& root, const KfdGpu& gpu);
+/// What one of them holds there. Nothing if the driver does not say.
+std::optional<Bytes> kfdMemoryOf(const std::filesystem::path& root, const KfdGpu& gpu, unsigned pid);
 
 } // namespace lanemap

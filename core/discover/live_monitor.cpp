@@ -166,8 +166,8 @@ std::vector<std::string> LiveMonitor::otherUsers(const NodeId& gpu, bool holdsCo
     std::optional<std::vector<unsigned>> listed;
     if (nvidia)
         listed = nvidia->computeProcesses();
-    else if (node && node->pci && m_state->amd.contains(*node->pci))
-        listed = kfdProcesses(m_state->root, m_state->amd.at(*node->pci));
+    else if (const KfdGpu* amd = amdGpu(gpu))
+        listed = kfdProcesses(m_state->root, *amd);
     std::vector<unsigned> pids;
     std::vector<unsigned> services;
     for (const unsigned pid : listed.value_or(std::vector<unsigned>()))
@@ -183,17 +183,37 @@ std::optional<Bytes> LiveMonitor::trafficOf(const NodeId& hca) const
     return hcaTraffic(m_state->root, hca);
 }
 
+const NvmlGpu* LiveMonitor::nvidiaGpu(const NodeId& gpu) const
+{
+    return m_state->nvidiaGpu(gpu);
+}
+
+const KfdGpu* LiveMonitor::amdGpu(const NodeId& gpu) const
+{
+    const Node* node = m_state->machine.findNode(gpu);
+    return node && node->pci && m_state->amd.contains(*node->pci) ? &m_state->amd.at(*node->pci) : nullptr;
+}
+
+PcieMode LiveMonitor::modeOf(const Link& link) const
+{
+    const auto folder = m_state->lowerEnd(link);
+    if (folder.empty())
+        return {};
+    // The same source as in discovery, so that a difference means a change.
+    const NvmlGpu* gpu = m_state->nvidiaGpu(link.b);
+    return gpu && link.source.reader == "NVML" ? gpu->currentMode() : currentMode(folder);
+}
+
+ErrorCounters LiveMonitor::errorsOf(const Link& link) const
+{
+    return m_state->errorsOf(link);
+}
+
 std::map<LinkId, PcieMode> LiveMonitor::linkModes(const Route& route) const
 {
     std::map<LinkId, PcieMode> modes;
     for (const Hop& hop : route.hops) {
-        const auto folder = m_state->lowerEnd(*hop.link);
-        if (folder.empty())
-            continue;
-        // The same source as in discovery, so that a difference means a change.
-        const NvmlGpu* gpu = m_state->nvidiaGpu(hop.link->b);
-        const PcieMode mode = gpu && hop.link->source.reader == "NVML" ? gpu->currentMode() : currentMode(folder);
-        if (mode.known())
+        if (const PcieMode mode = modeOf(*hop.link); mode.known())
             modes[hop.link->id] = mode;
     }
     return modes;

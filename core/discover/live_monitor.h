@@ -7,6 +7,9 @@
 
 namespace lanemap {
 
+class NvmlGpu;
+struct KfdGpu;
+
 /// Reads what changes while a live machine runs. Calls are quick, and safe from any thread.
 class LiveMonitor {
 public:
@@ -23,6 +26,13 @@ public:
     std::map<LinkId, PcieMode> linkModes(const Route& route) const;
     /// The counters of the route's links and devices, by their ids. Reads none that reading clears.
     std::map<std::string, ErrorCounters> errorCounters(const Route& route) const;
+    /// Unknown for all but PCIe.
+    PcieMode modeOf(const Link& link) const;
+    ErrorCounters errorsOf(const Link& link) const;
+
+    /// Null unless that driver knows the GPU.
+    const NvmlGpu* nvidiaGpu(const NodeId& gpu) const;
+    const KfdGpu* amdGpu(const NodeId& gpu) const;
 
 private:
     struct State;

@@ -254,15 +254,24 @@ void addNvidiaGpus(Snapshot& snapshot, const Nvml& nvml, const std::filesystem::
         addFabricManager(machine, gpus, root);
 }
 
+NodeId nvLinkPeerOf(const Machine& machine, const NodeId& gpu, const NvLinkLane& lane)
+{
+    NodeId far = farEndOf(machine, gpu, lane);
+    if (!far.empty() || lane.farEnd != NvLinkLane::FarEnd::Switch)
+        return far;
+    for (const Link* link : machine.linksOf(gpu)) {
+        if (link->kind == LinkKind::NvLink && machine.node(link->otherEnd(gpu)).placeholder)
+            return link->otherEnd(gpu);
+    }
+    return {};
+}
+
 ErrorCounters nvLinkErrorsOf(const Machine& machine, const Link& link, const NodeId& end, const NvmlGpu& gpu,
                              const std::vector<NvLinkLane>& lanes)
 {
-    const Node& other = machine.node(link.otherEnd(end));
     ErrorCounters sum;
     for (const NvLinkLane& lane : lanes) {
-        const NodeId far = farEndOf(machine, end, lane);
-        const bool intoFabric = far.empty() && other.placeholder && lane.farEnd == NvLinkLane::FarEnd::Switch;
-        if (!lane.active || (far != other.id && !intoFabric))
+        if (!lane.active || nvLinkPeerOf(machine, end, lane) != link.otherEnd(end))
             continue;
         for (const auto& [name, count] : gpu.nvLinkErrors(lane.number))
             sum[name] += count;

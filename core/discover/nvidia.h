@@ -12,6 +12,8 @@ namespace lanemap {
 /// access and Fabric Manager.
 void addNvidiaGpus(Snapshot& snapshot, const Nvml& nvml, const std::filesystem::path& root);
 
+/// The node that an active lane leads to. Empty if the machine does not show it.
+NodeId nvLinkPeerOf(const Machine& machine, const NodeId& gpu, const NvLinkLane& lane);
 /// The GPU's own error counters for those of its lanes that make up this link.
 ErrorCounters nvLinkErrorsOf(const Machine& machine, const Link& link, const NodeId& end, const NvmlGpu& gpu,
                              const std::vector<NvLinkLane>& lanes);

@@ -144,10 +144,15 @@ std::optional<bool> processRuns(const Machine& machine, const std::filesystem::p
     return seesAll ? std::optional(false) : std::nullopt;
 }
 
+std::string processName(const std::filesystem::path& root, unsigned pid)
+{
+    return printable(attribute(root / "proc" / std::to_string(pid) / "comm"));
+}
+
 bool isIdleGpuService(const std::filesystem::path& root, unsigned pid)
 {
     // The kernel keeps fifteen letters of nvidia-cuda-mps-server and gnome-remote-desktop-daemon.
-    const std::string name = attribute(root / "proc" / std::to_string(pid) / "comm");
+    const std::string name = processName(root, pid);
     return name == "nvidia-cuda-mps" || name == "gnome-remote-de";
 }
 
@@ -155,7 +160,7 @@ std::vector<std::string> describeOtherProcesses(const std::filesystem::path& roo
 {
     std::vector<std::string> descriptions;
     for (const unsigned pid : pids) {
-        const std::string name = printable(attribute(root / "proc" / std::to_string(pid) / "comm"));
+        const std::string name = processName(root, pid);
         if (pid != static_cast<unsigned>(getpid()))
             descriptions.push_back(fmt::format("{} ({})", name.empty() ? "process" : name, pid));
     }

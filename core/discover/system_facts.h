@@ -15,6 +15,8 @@ void readProcessFacts(Machine& machine, const std::filesystem::path& root);
 std::optional<bool> processRuns(const Machine& machine, const std::filesystem::path& root, std::string_view name);
 /// Whether it is one of the services that keep a context on a GPU even while they have no work.
 bool isIdleGpuService(const std::filesystem::path& root, unsigned pid);
+/// Empty if the process cannot be seen from here.
+std::string processName(const std::filesystem::path& root, unsigned pid);
 /// Each but this one, as "python (4711)".
 std::vector<std::string> describeOtherProcesses(const std::filesystem::path& root, const std::vector<unsigned>& pids);
 

@@ -25,13 +25,13 @@ constexpr std::size_t errorTailLength = 4096;
 /// Freeing several GPUs' contexts and pinned memory takes a killed process some seconds.
 constexpr Seconds timeToDie{8};
 
-struct Channel {
+struct SocketPair {
     FileDescriptor ours;
     FileDescriptor theirs;
 };
 
 /// Sockets, unlike pipes, can be written to without risking SIGPIPE.
-Channel openChannel()
+SocketPair openSocketPair()
 {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
@@ -80,10 +80,10 @@ Deadline deadlineIn(Seconds wait)
 
 ChildProcess::ChildProcess(const std::vector<std::string>& command, Terminal terminal) : m_terminal(terminal)
 {
-    Channel input = openChannel();
-    Channel output = openChannel();
-    Channel errors = openChannel();
-    Channel report = openChannel();
+    SocketPair input = openSocketPair();
+    SocketPair output = openSocketPair();
+    SocketPair errors = openSocketPair();
+    SocketPair report = openSocketPair();
     std::vector<char*> arguments;
     arguments.reserve(command.size() + 1);
     for (const std::string& word : command)

@@ -3,6 +3,8 @@
 
 #include "measure/rdma/end.h"
 #include "model/fabric_facts.h"
+#include "model/stop.h"
+#include "probe/probe_traffic.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -150,6 +152,21 @@ Snapshot ProbeClient::discover(bool readXgmiErrors, const std::stop_token& stop)
         }
     }
     throw std::logic_error("the last attempt returns or throws");
+}
+
+std::unique_ptr<TrafficSource> ProbeClient::watch(Seconds interval, const std::stop_token& stop)
+{
+    if (m_hasTurn)
+        release();
+    try {
+        probe(stop).waiting = {};
+        return std::make_unique<ProbeTraffic>(std::move(m_probe), m_target, *m_machine, interval, m_launch.stepTimeout,
+                                              stop);
+    } catch (const ProbeLost& lost) {
+        leaveBehind(lost.survivor);
+        throwIfStopped(stop);
+        throw Error(explain(lost));
+    }
 }
 
 bool ProbeClient::takeTurn(const std::stop_token& stop)

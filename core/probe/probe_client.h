@@ -2,6 +2,7 @@
 #pragma once
 
 #include "measure/runner.h"
+#include "model/traffic.h"
 #include "probe/connection.h"
 
 namespace lanemap {
@@ -21,6 +22,10 @@ public:
     void prepare(const std::vector<TestCase>& tests, std::stop_token stop) override;
     std::vector<Measurement> run(const std::vector<TestCase>& together, std::stop_token stop) override;
     void release() override;
+
+    /// Starts to read the machine's counters, which needs no turn. The source takes the probe along, and may outlive
+    /// this client. Throws Error, and Stopped.
+    std::unique_ptr<TrafficSource> watch(Seconds interval, const std::stop_token& stop);
 
     /// Waits for the host to be free, unless another probe of this same run holds it. Throws Error.
     void requireTurn(bool shared, const std::stop_token& stop);

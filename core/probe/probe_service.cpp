@@ -3,6 +3,7 @@
 
 #include "discover/discover.h"
 #include "measure/early_start.h"
+#include "model/traffic_json.h"
 #include "probe/child_process.h"
 
 #include <fmt/format.h>
@@ -80,6 +81,21 @@ Json ProbeService::begin(const Json& request, const Waiting& waiting, const std:
     return Json::object();
 }
 
+Json ProbeService::watch(const Json& request, const std::stop_token& stop)
+{
+    m_sampler = std::make_unique<TrafficSampler>(fromJson<Snapshot>(request.at("snapshot")).machine,
+                                                 Seconds(request.at("interval").get<double>()), stop);
+    return Json::object();
+}
+
+Json ProbeService::sample(const std::stop_token& stop)
+{
+    if (!m_sampler)
+        throw Error("'sample' needs 'watch' first");
+    const auto taken = m_sampler->next(stop);
+    return taken ? Json{{"sample", toJson(*taken)}} : Json{{"cancelled", true}};
+}
+
 Json ProbeService::work(const std::string& verb, const Json& request, const std::stop_token& stop)
 {
     Json answer = Json::object();
@@ -113,6 +129,10 @@ Json ProbeService::answer(const Json& request, const Waiting& waiting, const std
         return discoverHere(request);
     if (verb == "begin")
         return begin(request, waiting, stop);
+    if (verb == "watch")
+        return watch(request, stop);
+    if (verb == "sample")
+        return sample(stop);
     if (!m_turn)
         throw Error(fmt::format("'{}' needs 'begin' first", verb));
 

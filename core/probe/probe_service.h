@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "discover/traffic/traffic_sampler.h"
 #include "measure/rdma/two_nodes.h"
 #include "model/json_codec.h"
 #include "probe/host_lock.h"
@@ -32,9 +33,12 @@ private:
     };
 
     Json begin(const Json& request, const Waiting& waiting, const std::stop_token& stop);
+    Json watch(const Json& request, const std::stop_token& stop);
+    Json sample(const std::stop_token& stop);
     Json work(const std::string& verb, const Json& request, const std::stop_token& stop);
 
     std::unique_ptr<Turn> m_turn;
+    std::unique_ptr<TrafficSampler> m_sampler;
 };
 
 } // namespace lanemap

@@ -16,6 +16,12 @@
 //   probe:  {"id": 4, "text": "..."}
 //   parent: {"id": 5, "do": "release"}
 //
+// A watch needs no turn. The probe keeps the time, and a parent that asks late gets one longer interval.
+//
+//   parent: {"id": 6, "do": "watch", "snapshot": {...}, "interval": 1.0}
+//   parent: {"id": 7, "do": "sample"}
+//   probe:  {"id": 7, "sample": {...}}, once the interval has ended
+//
 // Each request also has a "timeout": the seconds that the parent will wait.
 // Any answer may be {"id": 3, "error": "..."}. {"id": 3, "do": "cancel"} hastens the answer to that request.
 // The probe ends when its input does.
