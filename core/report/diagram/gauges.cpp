@@ -41,7 +41,7 @@ std::vector<Point> keptRight(const std::vector<Point>& points, double aside)
     return lane;
 }
 
-void drawLane(Drawing& drawing, std::vector<Point> lane, const Flow& flow, double width, const GaugeLook& look)
+void drawLane(Drawing& drawing, std::vector<Point> lane, const LaneFlow& flow, double width, const GaugeLook& look)
 {
     if (!flow.sum) {
         drawing.emplace_back(LineShape{std::move(lane), {Ink::Wire, 1}});
@@ -63,7 +63,7 @@ void drawLane(Drawing& drawing, std::vector<Point> lane, const Flow& flow, doubl
 }
 
 /// The fullest first.
-std::vector<std::string> gaugeFigures(const Flow& flow)
+std::vector<std::string> gaugeFigures(const LaneFlow& flow)
 {
     if (!flow.sum)
         return {"?"};
@@ -77,7 +77,7 @@ std::vector<std::string> gaugeFigures(const Flow& flow)
             fmt::format("{}{:.{}f}", mark, value, std::max(decimals - 1, 0))};
 }
 
-void drawGaugeCell(Drawing& drawing, const Rect& cell, Point heading, const Flow& flow, const GaugeLook& look)
+void drawGaugeCell(Drawing& drawing, const Rect& cell, Point heading, const LaneFlow& flow, const GaugeLook& look)
 {
     constexpr double arrowRoom = 9;
     const bool full = flow.sum && flow.sum->isFull();
@@ -111,7 +111,7 @@ void drawGaugeCell(Drawing& drawing, const Rect& cell, Point heading, const Flow
 
 } // namespace
 
-void Flow::add(const LinkTraffic& traffic, std::optional<Rate> itsPeak)
+void LaneFlow::add(const LinkTraffic& traffic, std::optional<Rate> itsPeak)
 {
     const auto both = [](std::optional<Rate> first, std::optional<Rate> second) {
         return first && second ? std::optional(*first + *second) : std::nullopt;
@@ -173,11 +173,12 @@ void drawGauge(Drawing& drawing, const Rect& plate, Point heading, const FlowPai
         const Point far = stacked ? Point{cell.right(), cell.y} : Point{cell.x, cell.bottom()};
         drawing.emplace_back(LineShape{{{cell.x, cell.y}, far}, {Ink::Background, 1}});
     } else {
-        const auto rateOf = [](const Flow* flow) { return flow->sum ? std::optional(flow->sum->rate) : std::nullopt; };
+        const auto rateOf
+            = [](const LaneFlow* flow) { return flow->sum ? std::optional(flow->sum->rate) : std::nullopt; };
         const auto& [flow, itsHeading] = rateOf(second.first) > rateOf(first.first) ? second : first;
         drawGaugeCell(drawing, plate, itsHeading, *flow, look);
     }
-    const auto isInferred = [](const Flow& flow) { return flow.sum && flow.sum->inferred; };
+    const auto isInferred = [](const LaneFlow& flow) { return flow.sum && flow.sum->inferred; };
     const double dot = isInferred(flows.along) || isInferred(flows.against) ? 2 : 0;
     drawing.emplace_back(RectShape{plate, 3, Ink::None, {look.strong, look.alarm == Ink::None ? 1.0 : 2.0, dot, dot}});
 }
@@ -185,7 +186,7 @@ void drawGauge(Drawing& drawing, const Rect& plate, Point heading, const FlowPai
 void drawSlivers(Drawing& drawing, const Rect& strip, const FlowPair& flows, const GaugeLook& look)
 {
     Rect track{strip.x, strip.y, strip.width / 2 - 1, strip.height};
-    for (const Flow* flow : {&flows.against, &flows.along}) {
+    for (const LaneFlow* flow : {&flows.against, &flows.along}) {
         if (flow->sum)
             drawing.emplace_back(RectShape{track, 0, Ink::PanelEdge});
         if (flow->share() > 0)

@@ -8,7 +8,7 @@
 namespace lanemap {
 
 /// What flows one way along a wire, which may stand for several links.
-struct Flow {
+struct LaneFlow {
     std::optional<LinkTraffic> sum; ///< nothing if no counter tells of it
     std::optional<Rate> peak;
 
@@ -19,8 +19,8 @@ struct Flow {
 
 /// Both directions: along a wire's points and against them, or out of a box and into it.
 struct FlowPair {
-    Flow along;
-    Flow against;
+    LaneFlow along;
+    LaneFlow against;
 
     bool isKnown() const { return along.sum || against.sum; }
 };

@@ -27,7 +27,7 @@ struct LegendEntry {
     std::optional<Standing> sign; ///< and then this
     Ink signInk = Ink::MutedText;
     bool event = false;
-    std::optional<Flow> gauge; ///< or this, alone
+    std::optional<LaneFlow> gauge; ///< or this, alone
 
     double lead() const { return gauge ? legendGauge.width + 5 : (wire ? 27 : 0) + (sign || event ? 16 : 0); }
     double width() const { return lead() + textWidth(text, smallestText); }
@@ -117,7 +117,7 @@ std::vector<LegendEntry> trafficEntries(const Diagram& diagram, const TrafficLeg
                                   .certain = Rate::fromGbPerSecond(rate),
                                   .capacity = Rate::fromGbPerSecond(100),
                                   .inferred = inferred};
-        return LegendEntry{.text = std::move(text), .gauge = Flow{traffic}};
+        return LegendEntry{.text = std::move(text), .gauge = LaneFlow{traffic}};
     };
     const std::string subject
         = fmt::format("{}{}traffic", legend.end ? "" : "mean ", legend.simulated ? "simulated " : "");

@@ -152,7 +152,7 @@ private:
     std::string describe(const FlowPair& flows, bool bundled) const
     {
         std::string lines;
-        for (const Flow* flow : {&flows.along, &flows.against}) {
+        for (const LaneFlow* flow : {&flows.along, &flows.against}) {
             if (!flow->sum)
                 continue;
             const LinkTraffic& sum = *flow->sum;
