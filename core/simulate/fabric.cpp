@@ -42,7 +42,7 @@ std::optional<double> parseShare(std::string_view text)
     return percent > 0 && percent <= 100 ? std::optional(percent / 100) : std::nullopt;
 }
 
-SimulatedFabric::SimulatedFabric(const FabricShape& shape) : m_shape(shape)
+SimulatedFabric::SimulatedFabric(const FatTree& shape) : m_shape(shape)
 {
     if (std::min({shape.hosts, shape.rails, shape.hostsPerLeaf, shape.spineCables, shape.coreCables}) < 1
         || std::min({shape.spines, shape.leavesPerPod, shape.coresPerSpine, shape.sparePorts}) < 0

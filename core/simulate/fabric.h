@@ -13,7 +13,7 @@ namespace lanemap {
 /// A rail-optimised fat tree. Each group of `hostsPerLeaf` hosts has one leaf for each rail. Hosts are node01 and so
 /// on, with as many digits as the last needs; adapters count from mlx5_0, and switches from leaf1, spine1 and core1.
 /// A switch's first ports lead down, and the rest up.
-struct FabricShape {
+struct FatTree {
     int hosts = 32;
     int rails = 8;
     int hostsPerLeaf = 32;
@@ -51,7 +51,7 @@ public:
     };
 
     /// Throws Error on a shape that cannot be built.
-    explicit SimulatedFabric(const FabricShape& shape);
+    explicit SimulatedFabric(const FatTree& shape);
 
     /// Plants a fault in the cable at this end, "leaf2:7" or "node03:mlx5_0": "2x" or "1x" narrows it, a speed such as
     /// "hdr" slows it, "down" loses it, "errors" makes its upper port err, "swap" exchanges a host's cable with that
@@ -64,7 +64,7 @@ public:
     /// Gives the HCAs of the host of this name their GUIDs and LIDs, and the state of their cables.
     void plugIn(Machine& host) const;
 
-    const FabricShape& shape() const { return m_shape; }
+    const FatTree& shape() const { return m_shape; }
     const std::vector<std::string>& hosts() const { return m_hosts; }
     /// The switches, from the leaves up, then the adapters by host and rail.
     const std::vector<Device>& devices() const { return m_devices; }
@@ -87,7 +87,7 @@ private:
     bool degradeWire(std::size_t index, const std::string& how);
     PortName portNameOf(const Socket& socket) const;
 
-    FabricShape m_shape;
+    FatTree m_shape;
     std::vector<std::string> m_hosts;
     std::vector<Device> m_devices;
     std::vector<Wire> m_wires;
