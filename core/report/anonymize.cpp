@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "report/anonymize.h"
 
+#include "diagnose/diagnose.h"
 #include "model/cluster.h"
 #include "model/fact_keys.h"
-#include "model/json_codec.h"
+#include "model/network.h"
+#include "model/rack_facts.h"
+#include "report/scrubber.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -14,193 +17,219 @@
 namespace lanemap {
 namespace {
 
-bool isWordCharacter(char character)
+/// 1 for the first key that it is asked for, and so on.
+template <class Key> std::size_t numberFor(std::map<Key, std::size_t>& numbers, const Key& key)
 {
-    return std::isalnum(static_cast<unsigned char>(character)) != 0;
+    return numbers.try_emplace(key, numbers.size() + 1).first->second;
 }
 
-/// A UUID, a GUID, or a MAC or IP address, which a foreign tool's message may hold. PCI addresses are none of these.
-bool looksLikeAddress(std::string_view word)
-{
-    for (const std::string_view prefix : {"GPU-", "MIG-", "0x"})
-        word.remove_prefix(word.starts_with(prefix) ? prefix.size() : 0);
-    if (word.find_first_not_of("0123456789abcdefABCDEF:.-") != std::string_view::npos)
-        return false;
-    const auto parts = split(word, '.');
-    const bool ipv4 = parts.size() == 4
-        && std::ranges::all_of(parts, [](std::string_view part) { return parseUnsigned(part).value_or(256) < 256; });
-    const bool hexRun = parts.size() == 1 && std::ranges::count_if(word, isWordCharacter) >= 12;
-    return ipv4 || hexRun || (contains(word, "::") && word.size() > 4);
-}
-
-/// The length of what names a user or a host at the start of the text, whose first word is given; 0 if nothing does.
-/// It knows "me@node7", "node7.example.org", NCCL's "node7<4711>" and "node7:4711:4712", and "/home/me".
-std::size_t lengthOfName(std::string_view text, std::string_view word)
-{
-    const auto endOfWord
-        = [&](std::size_t from) { return std::min(text.find_first_of(" \n,;:()[]<>='\"/", from), text.size()); };
-    const std::string_view rest = text.substr(word.size());
-    if (text.starts_with("/home/"))
-        return endOfWord(6);
-    if (word.empty() || std::isalpha(static_cast<unsigned char>(word.front())) == 0)
-        return 0;
-    if (rest.starts_with('@'))
-        return endOfWord(word.size());
-    const auto labels = split(word, '.');
-    const auto fields = split(word, ':');
-    const bool qualified = labels.size() > 2 && fields.size() == 1 && labels.back().size() > 1
-        && labels.front() != "pcie"
-        && std::ranges::all_of(labels.back(), [](char letter) { return letter >= 'a' && letter <= 'z'; });
-    const bool withPort = rest.starts_with('<') && parseUnsigned(rest.substr(1, rest.find('>') - 1));
-    const bool withThread = fields.size() == 3 && parseUnsigned(fields[1]) && parseUnsigned(fields[2]);
-    return qualified || withPort || withThread ? word.size() : 0;
-}
-
-/// Learns the secrets from their own fields, and then removes them wherever they stand.
-class Scrubber {
+/// Learns the secrets from their own fields. What joins things, such as a GUID in a network, gets an alias.
+class SecretFinder {
 public:
+    SecretFinder(Scrubber& scrubber, bool networked) : m_scrubber(scrubber), m_networked(networked) {}
+
+    Snapshot takeFromAll(const Snapshot& snapshot)
+    {
+        std::vector<Snapshot> machines = machinesOf(snapshot);
+        for (Snapshot& machine : machines) {
+            takeFrom(machine);
+            if (&machine != &machines.front())
+                machine.policy.baseline.reset();
+        }
+        Snapshot copy = clusterOf(std::move(machines));
+        copy.verdict = snapshot.verdict;
+        copy.headline = snapshot.headline;
+        if (copy.network)
+            copy.network = std::make_shared<const Network>(takeFrom(*copy.network));
+        if (copy.policy.baseline)
+            copy.policy.baseline = std::make_shared<const Snapshot>(takeFromAll(*copy.policy.baseline));
+        return copy;
+    }
+
+private:
     void takeFrom(Snapshot& snapshot)
     {
         Machine& machine = snapshot.machine;
-        if (machine.origin != MachineOrigin::Simulated)
+        m_simulated = machine.origin == MachineOrigin::Simulated;
+        if (!m_simulated)
             replaceHost(machine.name);
-        for (const Notice& notice : snapshot.notices)
-            learnQuoted(notice);
+        takeFrom(snapshot.notices);
         takeFrom(machine.facts);
         for (const Node& listed : machine.nodes()) {
             Node& node = *machine.findNode(listed.id);
             takeFrom(node.facts);
-            for (Port& port : node.ports)
-                learn(std::exchange(port.guid, {}), "[removed]");
+            for (Port& port : node.ports) {
+                if (const auto guid = parseGuid(port.guid); guid && m_networked) {
+                    learnGuid(*guid);
+                    port.guid = toString(*guid);
+                } else {
+                    m_scrubber.learn(std::exchange(port.guid, {}), "[removed]");
+                }
+            }
         }
-        for (Measurement& result : snapshot.measurements) {
-            replaceHost(result.fromHost);
-            replaceHost(result.toHost);
+        takeFrom(snapshot.measurements);
+    }
+
+    /// Only the evidence is kept, for the diagnosis to work from.
+    Network takeFrom(const Network& given)
+    {
+        m_simulated = given.origin == MachineOrigin::Simulated;
+        Network network{given.origin, given.devices, given.ports,        given.sweeps,
+                        given.imex,   given.ranks,   given.measurements, given.notices};
+        for (const Switch& device : given.switches)
+            m_switchNames[device.guid] = &device.name;
+        for (const Cable& cable : given.cables)
+            m_hostsOnFabric.insert({shortNameOf(cable.a.machine), shortNameOf(cable.b.machine)});
+        for (DeviceReading& device : network.devices) {
+            takeFrom(device.name);
+            learnGuid(device.system);
+        }
+        for (PortReading& reading : network.ports) {
+            for (PortName* port : {&reading.port, reading.peer ? &*reading.peer : nullptr}) {
+                if (port) {
+                    takeFrom(port->device);
+                    learnGuid(port->guid);
+                }
+            }
+        }
+        for (ImexReading& imex : network.imex) {
+            for (ImexNode& node : imex.nodes) {
+                if (!m_simulated)
+                    replaceHost(node.machine);
+                m_scrubber.learn(node.address, fmt::format("address{}", numberFor(m_addresses, node.address)));
+            }
+        }
+        for (RankReading& rank : network.ranks) {
+            if (!m_simulated)
+                replaceHost(rank.machine);
+            takeFrom(rank.facts);
+        }
+        takeFrom(network.measurements);
+        takeFrom(network.notices);
+        return network;
+    }
+
+    /// A description is free text, so all of it goes, but for an adapter's own name.
+    void takeFrom(DeviceName& device)
+    {
+        learnGuid(device.guid);
+        const std::string text = device.description;
+        const auto words = splitWords(text);
+        if (words.empty() || m_simulated)
+            return;
+        if (contains(text, "Aggregation Node")) {
+            device.description = "Aggregation Node";
+        } else if (device.role != DeviceRole::Switch && words.size() <= 2
+                   && m_hostsOnFabric.contains(shortNameOf(words.front()))) {
+            device.description = learnHost(std::string(words.front()), true);
+            device.description += words.size() == 2 ? fmt::format(" {}", words.back()) : "";
+        } else {
+            const std::size_t number = numberFor(m_devices, text);
+            const bool isSwitch = device.role == DeviceRole::Switch || m_switchAliases.contains(text);
+            device.description = isSwitch ? fmt::format("switch{}", number) : fmt::format("device number {}", number);
+            if (isSwitch)
+                m_switchAliases.insert(text);
+            m_scrubber.learn(text, device.description);
+            if (const auto title = m_switchNames.find(device.guid); isSwitch && title != m_switchNames.end())
+                m_scrubber.learn(*title->second, device.description);
+        }
+    }
+
+    void takeFrom(std::vector<Measurement>& measurements)
+    {
+        for (Measurement& result : measurements) {
+            if (!m_simulated || !m_networked) {
+                replaceHost(result.fromHost);
+                replaceHost(result.toHost);
+            }
             takeFrom(result.facts);
             result.facts.entries().erase(fact::command.name);
         }
     }
 
-    void learnFiles(const Json& json)
+    /// A line that no reader understood may hold anything.
+    void takeFrom(const std::vector<Notice>& notices)
     {
-        for (const auto& item : json.items()) {
-            if (item.value().is_structured())
-                learnFiles(item.value());
-            else if (item.key() == "file" && item.value().is_string())
-                learnFile(item.value().get<std::string>());
+        for (const Notice& notice : notices) {
+            const std::size_t first = notice.text.find('"');
+            const std::size_t last = notice.text.rfind('"');
+            if ((notice.kind == NoticeKind::Skipped || notice.kind == NoticeKind::Unread) && first < last)
+                m_scrubber.learn(notice.text.substr(first, last - first + 1), "[a quoted line]");
         }
     }
 
-    void scrub(Json& json, std::string_view key = {}) const
+    void takeFrom(Facts& facts)
     {
-        // The graph's own names must survive a host that is called gpu1, and so must versions that look like addresses.
-        constexpr std::array kept{"id",           "a",       "b",          "from",     "to",          "via",
-                                  "participants", "driver",  "numa",       "affects",  "suspects",    "nodes",
-                                  "kind",         "test",    "engine",     "status",   "origin",      "rule",
-                                  "severity",     "verdict", "format",     "pci",      "place",       "firmware",
-                                  "model",        "devices", "vendor",     "standing", "measurement", "blamed_by",
-                                  "node",         "message", "device_kind"};
-        if (json.is_string() && std::ranges::count(kept, key) == 0) {
-            json = scrubbed(json.get<std::string>(), key != "software");
-        } else if (json.is_structured()) {
-            for (const auto& item : json.items())
-                scrub(item.value(), json.is_array() || key == "software" || item.key() == "value" ? key : item.key());
+        for (const fact::Text key : {fact::serial, fact::uuid}) {
+            m_scrubber.learn(facts.get(key).value_or(""), "[removed]");
+            facts.entries().erase(key.name);
         }
+        if (const auto hive = facts.get(fact::hive))
+            facts.set(fact::hive, std::to_string(numberFor(m_hives, *hive)));
+        if (const auto rack = facts.get(fact::rackSerial))
+            m_scrubber.learn(*rack, fmt::format("rack{}", numberFor(m_racks, *rack)));
+        if (const auto cluster = facts.get(fact::fabricCluster); cluster && !isAllZeros(*cluster))
+            m_scrubber.learn(*cluster, fmt::format("cluster{}", numberFor(m_clusters, *cluster)));
+        for (const fact::Text key : {fact::processes, fact::contendedBy})
+            m_scrubber.learn(facts.get(key).value_or(""), "another process");
     }
 
-private:
-    void learn(const std::string& secret, std::string replacement)
+    void learnGuid(Guid guid)
     {
-        if (secret.size() > 1)
-            m_secrets.emplace(secret, std::move(replacement));
+        if (guid.known())
+            m_scrubber.learn(toString(guid), toString(Guid{numberFor(m_guids, guid)}));
     }
 
-    /// Findings may cite a file without its folder, and bug reports are often named after their host.
-    void learnFile(const std::string& path)
+    static std::string shortNameOf(std::string_view host)
     {
-        const std::string alias = fmt::format("file{}", m_secrets.size() + 1);
-        learn(path, alias);
-        if (const std::string name = path.substr(path.rfind('/') + 1); contains(name, "."))
-            learn(name, alias);
+        return toLower(looksLikeAddress(host) ? host : host.substr(0, host.find('.')));
+    }
+
+    /// A network's rules take hosts whose names differ only in digits for twins, so each family keeps a name.
+    std::string familyOf(const std::string& host)
+    {
+        std::string letters = shortNameOf(host);
+        std::erase_if(letters, [](unsigned char character) { return std::isdigit(character) != 0; });
+        std::string family = "host";
+        for (std::size_t rest = m_networked ? numberFor(m_families, letters) - 1 : 0; rest > 0; rest /= 26)
+            family += static_cast<char>('a' + rest % 26);
+        return family;
+    }
+
+    std::string learnHost(const std::string& name, bool onFabric)
+    {
+        const auto [entry, fresh] = m_aliases.try_emplace(name);
+        if (!fresh)
+            return entry->second;
+        // A fabric may know a host by its short name. The machines come first, and each has an alias of its own.
+        const auto same = m_byShortName.find(shortNameOf(name));
+        entry->second = onFabric && same != m_byShortName.end() ? same->second
+                                                                : familyOf(name) + std::to_string(m_aliases.size());
+        m_byShortName.emplace(shortNameOf(name), entry->second);
+        m_scrubber.learn(name, entry->second);
+        if (!looksLikeAddress(name))
+            m_scrubber.learn(name.substr(0, name.find('.')), entry->second);
+        return entry->second;
     }
 
     void replaceHost(std::string& name)
     {
         if (name.empty())
             return;
-        const std::string alias = m_hosts.try_emplace(name, fmt::format("host{}", m_hosts.size() + 1)).first->second;
-        learn(name, alias);
-        learn(name.substr(0, name.find('.')), alias);
+        const std::string alias = learnHost(name, false);
         // Longer names are replaced with all other text, and only once, as an alias may be another host's real name.
         if (name.size() == 1)
             name = alias;
     }
 
-    /// A line that no reader understood may hold anything.
-    void learnQuoted(const Notice& notice)
-    {
-        const std::size_t first = notice.text.find('"');
-        const std::size_t last = notice.text.rfind('"');
-        if ((notice.kind == NoticeKind::Skipped || notice.kind == NoticeKind::Unread) && first < last)
-            learn(notice.text.substr(first, last - first + 1), "[a quoted line]");
-    }
-
-    void takeFrom(Facts& facts)
-    {
-        for (const fact::Text key : {fact::serial, fact::uuid}) {
-            learn(facts.get(key).value_or(""), "[removed]");
-            facts.entries().erase(key.name);
-        }
-        if (const auto hive = facts.get(fact::hive))
-            facts.set(fact::hive, m_hives.try_emplace(*hive, std::to_string(m_hives.size() + 1)).first->second);
-        for (const fact::Text key : {fact::processes, fact::contendedBy})
-            learn(facts.get(key).value_or(""), "another process");
-    }
-
-    std::string scrubbed(std::string_view text, bool addresses) const
-    {
-        std::string result;
-        while (!text.empty()) {
-            const auto startsText = [&](const auto& entry) {
-                return text.starts_with(entry.first)
-                    && (text.size() == entry.first.size() || !isWordCharacter(text[entry.first.size()]));
-            };
-            std::string_view word = text.substr(0, text.find_first_of(" \n,;()[]<>='\"/@"));
-            word = word.substr(0, word.find_last_not_of(".:") + 1);
-            std::size_t length = std::max<std::size_t>(
-                1, static_cast<std::size_t>(std::ranges::find_if_not(text, isWordCharacter) - text.begin()));
-            if (const auto secret = std::ranges::find_if(m_secrets, startsText); secret != m_secrets.end()) {
-                result += secret->second;
-                length = secret->first.size();
-            } else if (const std::size_t named = addresses ? lengthOfName(text, word) : 0; named > 0) {
-                result += "[removed]";
-                length = named;
-            } else if (addresses && looksLikeAddress(word)) {
-                result += "[removed]";
-                length = word.size();
-            } else if (isProcess(text.substr(word.size()))) {
-                result += "a process";
-                length = text.find(')') + 1;
-            } else {
-                result += text.substr(0, length);
-            }
-            text.remove_prefix(length);
-        }
-        return result;
-    }
-
-    /// Processes are named as in "python (4711)".
-    static bool isProcess(std::string_view afterWord)
-    {
-        const std::size_t end = afterWord.find(')');
-        return afterWord.starts_with(" (") && end != std::string_view::npos
-            && parseUnsigned(afterWord.substr(2, end - 2));
-    }
-
-    /// The longest of those with the same start comes first.
-    std::map<std::string, std::string, std::greater<>> m_secrets;
-    std::map<std::string, std::string> m_hosts;
-    std::map<std::string, std::string> m_hives;
+    Scrubber& m_scrubber;
+    bool m_networked;
+    bool m_simulated = false;
+    std::map<std::string, std::string> m_aliases, m_byShortName;
+    std::map<std::string, std::size_t> m_families, m_devices, m_addresses, m_hives, m_racks, m_clusters;
+    std::map<Guid, std::size_t> m_guids;
+    std::map<Guid, const std::string*> m_switchNames;
+    std::set<std::string> m_hostsOnFabric, m_switchAliases;
 };
 
 } // namespace
@@ -208,20 +237,8 @@ private:
 void anonymize(Snapshot& snapshot)
 {
     Scrubber scrubber;
-    std::vector<Snapshot> machines = machinesOf(snapshot);
-    for (Snapshot& machine : machines) {
-        scrubber.takeFrom(machine);
-        if (&machine != &machines.front())
-            machine.policy.baseline.reset();
-    }
-    Snapshot copy = clusterOf(std::move(machines));
-    copy.verdict = snapshot.verdict;
-    copy.headline = snapshot.headline;
-    if (copy.policy.baseline) {
-        Snapshot baseline = *copy.policy.baseline;
-        scrubber.takeFrom(baseline);
-        copy.policy.baseline = std::make_shared<const Snapshot>(std::move(baseline));
-    }
+    const bool networked = snapshot.network != nullptr;
+    Snapshot copy = SecretFinder(scrubber, networked).takeFromAll(snapshot);
     // The file's form holds every text, so none is missed when the model gains a field.
     Json json = toJson(copy);
     scrubber.learnFiles(toJson(snapshot));
@@ -229,6 +246,18 @@ void anonymize(Snapshot& snapshot)
     snapshot = fromJson<Snapshot>(json);
     snapshot.judgements = std::move(copy.judgements);
     snapshot.hostTested = std::move(copy.hostTested);
+    if (snapshot.policy.baseline && snapshot.policy.baseline->network) {
+        Snapshot baseline = *snapshot.policy.baseline;
+        diagnose(baseline);
+        snapshot.policy.baseline = std::make_shared<const Snapshot>(std::move(baseline));
+    }
+    if (!networked)
+        return;
+    for (AcceptedFinding& accepted : snapshot.policy.accepted) {
+        for (std::string& device : accepted.devices)
+            device = scrubber.scrubbed(device, true);
+    }
+    diagnose(snapshot);
 }
 
 } // namespace lanemap

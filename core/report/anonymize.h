@@ -6,7 +6,8 @@
 namespace lanemap {
 
 /// Removes host names, serial numbers, UUIDs, GUIDs, network addresses, process names and file names: from their
-/// own fields, from every free text, and from the baseline. The findings keep their meaning.
+/// own fields, from every free text, and from the baseline. The findings keep their meaning: a
+/// network's switches, GUIDs and racks get aliases, and it is diagnosed anew.
 void anonymize(Snapshot& snapshot);
 
 } // namespace lanemap
