@@ -15,6 +15,8 @@ namespace {
 /// A port, whichever tool read it. A replaced adapter has another GUID, so a host's port goes by its name.
 std::string portKeyOf(const CableEnd& end)
 {
+    if (end.name.empty() && !end.guid.known())
+        return endTitle(end);
     const std::string device = !end.machine.empty() || !end.guid.known() ? end.name : toString(end.guid);
     return fmt::format("{}/{}", device, end.port.value_or(0));
 }
@@ -31,7 +33,7 @@ std::string runningOf(const Cable& cable)
 
 class CableComparer {
 public:
-    explicit CableComparer(const Network& after) : m_whole(fabric::listsWholeFabric(after))
+    explicit CableComparer(const Network& after) : m_after(after), m_whole(fabric::listsWholeFabric(after))
     {
         for (const Cable& cable : after.cables) {
             if (!isPluggedIn(cable))
@@ -64,6 +66,7 @@ public:
             else
                 ++unknown;
         }
+        compareCounters(before);
         // With no cable in common, these are two fabrics.
         if (m_found.compared == 0)
             return {};
@@ -123,6 +126,36 @@ private:
         return true;
     }
 
+    void compareCounters(const Network& before)
+    {
+        std::map<std::string, const ErrorCounters*> earlier;
+        for (const Cable& cable : before.cables) {
+            for (const CableEnd* end : {&cable.a, &cable.b}) {
+                if (end->countersRead || !end->errors.empty())
+                    earlier[portKeyOf(*end)] = &end->errors;
+            }
+        }
+        // A sweep of the counters leaves out the ports at which all are zero.
+        const ErrorCounters none;
+        const bool swept = std::ranges::any_of(before.sweeps, [](const FabricSweep& sweep) {
+            return sweep.kind == SweepKind::Counters && sweep.whole && sweep.timeouts.empty();
+        });
+        for (const Cable& cable : m_after.cables) {
+            for (const CableEnd* end : {&cable.b, &cable.a}) {
+                const auto then = end->errors.empty() ? earlier.end() : earlier.find(portKeyOf(*end));
+                if (end->errors.empty() || (then == earlier.end() && !swept))
+                    continue;
+                m_found.compared += isPluggedIn(cable) ? 0U : 1U;
+                const std::string growth
+                    = fabric::harmfulGrowthInWords(then == earlier.end() ? none : *then->second, end->errors);
+                if (growth.empty())
+                    continue;
+                add(Severity::Fault, cable, &cable, "", growth, fmt::format("has counted errors since ({})", growth));
+                break;
+            }
+        }
+    }
+
     void add(Severity severity, const Cable& subject, const Cable* later, std::string before, std::string after,
              std::string_view what)
     {
@@ -135,6 +168,7 @@ private:
                                    .link = later ? later->id : LinkId()});
     }
 
+    const Network& m_after;
     bool m_whole;
     std::map<std::string, Lead> m_byPort;
     std::map<Guid, Lead> m_byGuid;

@@ -46,13 +46,17 @@ ErrorCounters countersThat(ErrorCounters counters, bool (*test)(std::string_view
     return counters;
 }
 
+bool showsBadSignal(const ErrorCounters& growth, double limit)
+{
+    const auto grows = [&](const auto& entry) { return static_cast<double>(countIn(growth, entry.first)) >= limit; };
+    return std::ranges::any_of(signalCounters, grows) || countIn(growth, "link_error_recovery") > 0;
+}
+
 Trouble troubleAt(const CableEnd& end, double growthLimit)
 {
     if (end.errors.empty())
         return Trouble::None;
-    const auto grows
-        = [&](const auto& limit) { return static_cast<double>(countIn(end.growth, limit.first)) >= growthLimit; };
-    if (std::ranges::any_of(signalCounters, grows) || countIn(end.growth, "link_error_recovery") > 0)
+    if (showsBadSignal(end.growth, growthLimit))
         return Trouble::Growing;
     // A switch's sum holds the restarts of all its hosts.
     if ((end.port && countIn(end.errors, "link_downed") >= flappingLinkLosses)
@@ -135,7 +139,7 @@ void raiseAlarm(NetworkInquiry& inquiry, Trouble trouble, std::span<const Troubl
     if (trouble != Trouble::Growing) {
         finding.evidence.emplace_back("The counts go back to when they were last cleared, so they may be of a cable "
                                       "that has been mended since.");
-        finding.next = {"Read them again under load, and give both outputs to see whether they grow:",
+        finding.next = {"Read them again under load; 'lanemap diff' of the two outputs shows whether they grow:",
                         commandStep(end.lid && end.port ? fmt::format("sudo perfquery {} {}", *end.lid, *end.port)
                                                         : "sudo ibqueryerrors --report-port")};
     }
@@ -205,6 +209,16 @@ void stateCounterGrounds(NetworkInquiry& inquiry, std::size_t endsRead, std::siz
 }
 
 } // namespace
+
+std::string harmfulGrowthInWords(const ErrorCounters& before, const ErrorCounters& after)
+{
+    ErrorCounters growth;
+    for (const auto& [name, count] : after)
+        growth[name] = count - std::min(count, countIn(before, name));
+    const bool harmful
+        = showsBadSignal(growth, thresholdOf({}, Threshold::ErrorGrowth)) || countIn(growth, "link_downed") > 1;
+    return harmful ? countersInWords(countersThat(growth, tellsOfSignal)) : std::string();
+}
 
 void judgeCableCounters(NetworkInquiry& inquiry, AllReadings readings)
 {

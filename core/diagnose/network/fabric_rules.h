@@ -31,4 +31,7 @@ std::string placeInWords(const Source& source);
 /// Whether some source lists every cable of the fabric.
 bool listsWholeFabric(const Network& network);
 
+/// What a port has counted between two readings, if that is more than a sound cable does; otherwise empty.
+std::string harmfulGrowthInWords(const ErrorCounters& before, const ErrorCounters& after);
+
 } // namespace lanemap::fabric
