@@ -91,6 +91,7 @@ bool isWorseMachine(const Snapshot& first, const Snapshot& second)
 struct Conclusion {
     Verdict verdict = Verdict::Unknown;
     std::string headline;
+    std::size_t machines = 0;
 };
 
 std::optional<Conclusion> conclusionOf(const std::vector<const Snapshot*>& machines)
@@ -99,7 +100,7 @@ std::optional<Conclusion> conclusionOf(const std::vector<const Snapshot*>& machi
         return std::nullopt;
     const Snapshot& worst = **std::ranges::min_element(
         machines, [](const Snapshot* first, const Snapshot* second) { return isWorseMachine(*first, *second); });
-    return Conclusion{worst.verdict, clusterHeadline(machines, worst)};
+    return Conclusion{worst.verdict, clusterHeadline(machines, worst), machines.size()};
 }
 
 Conclusion withNetwork(const Network& network, std::optional<Conclusion> ofMachines)
@@ -108,9 +109,12 @@ Conclusion withNetwork(const Network& network, std::optional<Conclusion> ofMachi
         return {network.verdict, network.headline};
     if (network.verdict != ofMachines->verdict)
         return std::move(*ofMachines);
-    return {network.verdict,
-            network.verdict == Verdict::Ok ? fmt::format("{} {}", network.headline, ofMachines->headline)
-                                           : network.headline};
+    if (network.verdict != Verdict::Ok)
+        return {network.verdict, network.headline};
+    return {Verdict::Ok,
+            ofMachines->machines == 1 ? fmt::format("{} {}", network.headline, ofMachines->headline)
+                                      : fmt::format("{} No fault shows inside the {} machines that could be judged.",
+                                                    network.headline, ofMachines->machines)};
 }
 
 /// A host that a network names is worked out anew each time, as its cables are.

@@ -64,6 +64,9 @@ std::vector<Finding> allFindings(const Snapshot& snapshot)
             findings.insert(findings.end(), member->findings.begin(), member->findings.end());
     }
     sortGravestFirst(findings);
+    const auto leading = std::ranges::find(findings, snapshot.headline, &Finding::summary);
+    if (snapshot.network && leading != findings.end() && isAlarm(*leading))
+        std::rotate(findings.begin(), leading, leading + 1);
     return findings;
 }
 

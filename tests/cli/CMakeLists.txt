@@ -1,6 +1,6 @@
 lanemap_add_tests(cli)
 add_dependencies(test_cli lanemap)
 lanemap_add_shared_test(cli/corpus tools/score ${LANEMAP_SHARED}/tools/score $<TARGET_FILE:lanemap>)
-foreach(set IN ITEMS traps logs)
+foreach(set IN ITEMS traps logs fabrics)
     lanemap_add_shared_test(cli/${set} tools/score ${LANEMAP_SHARED}/tools/score --set ${set} $<TARGET_FILE:lanemap>)
 endforeach()

@@ -105,7 +105,7 @@ std::string allClearOf(const NetworkInquiry& inquiry)
         return fmt::format("Nothing is wrong but {} that this site accepts.", countOf(accepted, "finding"));
     std::vector<std::string> caveats = inquiry.caveats;
     if (inquiry.network.measurements.empty() && !inquiry.network.ports.empty())
-        caveats.emplace_back("nothing was measured");
+        caveats.emplace_back("no traffic was measured");
     return asSentence(joinProse(inquiry.grounds)) + (caveats.empty() ? "" : ' ' + asSentence(joinProse(caveats)));
 }
 

@@ -5,6 +5,7 @@
 #include "import/merge/merge.h"
 #include "import/remarks.h"
 #include "model/cluster.h"
+#include "model/error.h"
 #include "model/host_names.h"
 #include "model/listing.h"
 #include "model/network.h"
@@ -19,6 +20,22 @@
 
 namespace lanemap {
 namespace {
+
+/// Each reader keeps to the limit by itself. Several tools may tell of the same ports.
+void refuseTooManyPorts(const Network& network)
+{
+    if (network.ports.size() <= networkPortLimit)
+        return;
+    std::set<std::pair<Guid, int>> ports;
+    for (const PortReading& reading : network.ports) {
+        if (const PortName& port = reading.port; port.device.role == DeviceRole::Switch && port.device.guid.known())
+            ports.emplace(port.device.guid, port.number.value_or(0));
+        else if (port.guid.known())
+            ports.emplace(port.guid, 0);
+        if (ports.size() > networkPortLimit)
+            throw Error(fmt::format("the sources together have more than {} InfiniBand ports", networkPortLimit));
+    }
+}
 
 /// Docker names a container by twelve hex digits, which say nothing of its host.
 bool isContainerName(std::string_view name)
@@ -166,6 +183,8 @@ Snapshot mergeByHost(std::vector<Snapshot> sources, bool firstStays, const std::
         std::ranges::move(machinesOf(std::move(source)), std::back_inserter(singles));
     }
     std::shared_ptr<const Network> network = unionOf(std::move(networks));
+    if (network)
+        refuseTooManyPorts(*network);
     const std::vector<std::string> keys = hostKeysOf(singles);
     std::map<std::string_view, std::size_t> positions;
     std::vector<std::vector<Snapshot*>> hosts;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "report/fleet/prometheus.h"
+#include "model/cluster.h"
+#include "model/network.h"
 
 #include <fmt/format.h>
 
@@ -71,6 +73,22 @@ void setLinkGauges(Gauges& gauges, const Machine& machine, const Link& link)
                    static_cast<double>(count));
 }
 
+/// Only a blamed cable has a series of its own, since a fabric has tens of thousands.
+void setCableGauges(Gauges& gauges, const Network& network)
+{
+    std::map<Standing, int> counts;
+    for (const Cable& cable : network.cables) {
+        ++counts[cable.evidence.standing];
+        for (const std::string& rule : cable.evidence.blamedBy)
+            gauges.set("cable_blamed", "1 for each cable that a warning or fault names",
+                       {{"cable", cable.id.text()}, {"a", endTitle(cable.a)}, {"b", endTitle(cable.b)}, {"rule", rule}},
+                       1);
+    }
+    for (const Standing standing : valuesOf<Standing>())
+        gauges.set("cables", "Cables between machines, by standing", {{"standing", std::string(nameOf(standing))}},
+                   counts[standing]);
+}
+
 void setRateGauges(Gauges& gauges, const Measurement& result)
 {
     const bool plain = result.load == Load::Alone && !result.sweep && !result.duplex && result.pinned != false
@@ -103,7 +121,9 @@ std::string prometheusText(const Snapshot& snapshot)
 {
     const Machine& machine = snapshot.machine;
     Gauges gauges;
-    gauges.setVerdict({}, snapshot.verdict, snapshot.findings);
+    gauges.setVerdict({}, snapshot.verdict, allFindings(snapshot));
+    if (snapshot.network)
+        setCableGauges(gauges, *snapshot.network);
     gauges.set("info", "Always 1", {{"origin", std::string(nameOf(machine.origin))}}, 1);
     for (const NodeKind kind : {NodeKind::Gpu, NodeKind::Hca})
         gauges.set("devices", "Devices found", {{"kind", std::string(nameOf(kind))}},

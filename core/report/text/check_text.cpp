@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "diagnose/inquiry.h"
 #include "model/cluster.h"
 #include "model/standing.h"
+#include "report/network/network_wording.h"
 #include "report/results.h"
 #include "report/text/sections.h"
 #include "report/wording.h"
@@ -23,40 +25,76 @@ void writeStep(TextPage& page, const std::string& lead, const std::string& step)
 
 void writeVerdict(TextPage& page, const Snapshot& snapshot)
 {
-    const bool simulated = snapshot.machine.origin == MachineOrigin::Simulated;
+    const bool simulated = snapshot.machine.origin == MachineOrigin::Simulated
+        || (snapshot.network && snapshot.network->origin == MachineOrigin::Simulated);
     page.paragraph({fmt::format("{}{}: ", upperCase(nameOf(snapshot.verdict)), simulated ? " (simulated)" : ""),
                     toneOf(snapshot.verdict)},
                    {snapshot.headline, Tone::Strong});
 }
 
-void writeAlarms(TextPage& page, const Snapshot& snapshot)
+/// With a network, the machines are told of together, and each finding names its own.
+std::vector<Finding> findingsToTell(const Snapshot& snapshot, bool verbose)
+{
+    if (!snapshot.network)
+        return snapshot.findings;
+    std::vector<Finding> findings = allFindings(snapshot);
+    std::set<std::string_view> described;
+    for (const Snapshot* member : describedMembers(snapshot))
+        described.insert(member->machine.name);
+    if (described.size() < 2)
+        return findings;
+    std::erase_if(findings, [&](const Finding& finding) {
+        return !verbose && finding.severity == Severity::Note && finding.cables.empty()
+            && described.contains(finding.machine);
+    });
+    for (Finding& finding : findings)
+        finding.summary = summaryWithHost(finding);
+    return findings;
+}
+
+const Machine* machineOfFinding(const Snapshot& snapshot, const Finding& finding)
+{
+    if (!snapshot.network || finding.machine == snapshot.machine.name)
+        return &snapshot.machine;
+    const std::vector<Snapshot>& others = snapshot.cluster->others;
+    const auto found
+        = std::ranges::find_if(others, [&](const Snapshot& other) { return other.machine.name == finding.machine; });
+    return found == others.end() ? nullptr : &found->machine;
+}
+
+void writeAlarms(TextPage& page, const Snapshot& snapshot, const std::vector<Finding>& findings)
 {
     constexpr std::size_t mostInFull = 4;
+    constexpr std::size_t mostListed = 40;
+    const bool verbose = page.style().verbose;
     std::size_t written = 0;
-    for (const Finding& finding : snapshot.findings) {
+    for (const Finding& finding : findings) {
         if (!isAlarm(finding))
             continue;
         const bool isHeadline = written == 0 && contains(snapshot.headline, finding.summary);
-        if (!isHeadline && (written <= mostInFull || page.style().verbose))
+        if (!isHeadline && (written <= mostInFull || verbose))
             page.gap();
-        if (++written <= mostInFull || page.style().verbose)
-            writeFinding(page, finding, &snapshot.machine, !isHeadline);
-        else
+        if (++written <= mostInFull || verbose)
+            writeFinding(page, finding, machineOfFinding(snapshot, finding), !isHeadline);
+        else if (written <= mostListed)
             page.paragraph({upperCase(nameOf(finding.severity)) + ": ", toneOf(finding.severity)}, {finding.summary});
     }
-    if (written > mostInFull && !page.style().verbose)
+    if (written > mostListed && !verbose)
+        page.line(
+            {{fmt::format("--verbose lists {} more, and gives the evidence.", written - mostListed), Tone::Muted}});
+    else if (written > mostInFull && !verbose)
         page.line({{"--verbose gives the evidence and next steps for these too.", Tone::Muted}});
 }
 
-void writeNotes(TextPage& page, const Snapshot& snapshot)
+void writeNotes(TextPage& page, const Snapshot& snapshot, const std::vector<Finding>& findings)
 {
     bool first = true;
-    for (const Finding& finding : snapshot.findings) {
+    for (const Finding& finding : findings) {
         if (isAlarm(finding))
             continue;
         if (page.style().verbose) {
             page.gap();
-            writeFinding(page, finding, &snapshot.machine);
+            writeFinding(page, finding, machineOfFinding(snapshot, finding));
             continue;
         }
         if (std::exchange(first, false))
@@ -114,15 +152,41 @@ void writeCoverage(TextPage& page, const Snapshot& snapshot)
     page.table(rows);
 }
 
-void writeUnchecked(TextPage& page, const Snapshot& snapshot)
+void writeUnchecked(TextPage& page, const std::vector<Unchecked>& unchecked)
 {
-    if (!snapshot.unchecked.empty())
+    if (!unchecked.empty())
         page.heading("Not checked");
-    for (const Unchecked& item : snapshot.unchecked) {
+    for (const Unchecked& item : unchecked) {
         page.paragraph({"  - "}, {item.what});
         if (!item.how.empty())
             writeStep(page, "    ", item.how);
     }
+}
+
+void writeOwnMachine(TextPage& page, const Snapshot& snapshot)
+{
+    writeMachine(page, snapshot.machine);
+    writeRateSummary(page, snapshot);
+    if (page.style().verbose) {
+        for (const HeatmapKey& key : measuredHeatmaps(snapshot))
+            writeHeatmap(page, buildHeatmap(snapshot, key));
+        writeSweeps(page, snapshot);
+    }
+    writeCoverage(page, snapshot);
+}
+
+/// Each text once, though all its machines carry its count.
+std::vector<LineCount> lineCountsOf(const Snapshot& snapshot)
+{
+    if (!snapshot.network)
+        return snapshot.lines;
+    std::vector<LineCount> counts;
+    std::set<std::string_view> files;
+    for (const Snapshot* member : membersOf(snapshot)) {
+        std::ranges::copy_if(member->lines, std::back_inserter(counts),
+                             [&](const LineCount& lines) { return files.insert(lines.file).second; });
+    }
+    return counts;
 }
 
 } // namespace
@@ -155,7 +219,7 @@ void writeNotices(TextPage& page, const Snapshot& snapshot)
     constexpr std::size_t mostOfAKind = 4;
     std::map<NoticeKind, std::vector<std::string>> byKind;
     std::set<std::string> written;
-    for (const Notice& notice : snapshot.notices) {
+    for (const Notice& notice : noticesWithNetwork(snapshot)) {
         std::string text = notice.text;
         if (notice.kind == NoticeKind::Read && !notice.source.reader.empty())
             text = fmt::format("{}{}: {}", notice.source.reader,
@@ -176,12 +240,13 @@ void writeNotices(TextPage& page, const Snapshot& snapshot)
         }
     }
     LineCount all;
-    for (const LineCount& lines : snapshot.lines) {
+    const std::vector<LineCount> counts = lineCountsOf(snapshot);
+    for (const LineCount& lines : counts) {
         all.read += lines.read;
         all.silent += lines.silent;
         all.unread += lines.unread;
     }
-    if (!snapshot.lines.empty())
+    if (!counts.empty())
         page.paragraph({"  Lines    "},
                        {fmt::format("{} read, {} that say nothing, {} unread", all.read, all.silent, all.unread)});
 }
@@ -190,18 +255,25 @@ std::string checkText(const Snapshot& snapshot, const TextStyle& style)
 {
     TextPage page(style);
     writeVerdict(page, snapshot);
-    writeAlarms(page, snapshot);
-    writeOthers(page, snapshot);
-    writeMachine(page, snapshot.machine);
-    writeRateSummary(page, snapshot);
-    if (style.verbose) {
-        for (const HeatmapKey& key : measuredHeatmaps(snapshot))
-            writeHeatmap(page, buildHeatmap(snapshot, key));
-        writeSweeps(page, snapshot);
+    const std::vector<Finding> findings = findingsToTell(snapshot, style.verbose);
+    writeAlarms(page, snapshot, findings);
+    std::vector<Unchecked> unchecked;
+    if (snapshot.network) {
+        writeNetworkSummary(page, snapshot);
+        unchecked = snapshot.network->unchecked;
+    } else {
+        writeOthers(page, snapshot);
     }
-    writeCoverage(page, snapshot);
-    writeNotes(page, snapshot);
-    writeUnchecked(page, snapshot);
+    const std::vector<const Snapshot*> told = snapshot.network ? describedMembers(snapshot) : std::vector{&snapshot};
+    if (told.size() == 1)
+        writeOwnMachine(page, *told.front());
+    for (const Snapshot* member : told) {
+        // Of many machines, what one of them lacks would bury what the network does.
+        if (told.size() == 1 || style.verbose)
+            std::ranges::for_each(member->unchecked, [&](const Unchecked& item) { appendOnce(unchecked, item); });
+    }
+    writeNotes(page, snapshot, findings);
+    writeUnchecked(page, unchecked);
     writeNotices(page, snapshot);
     return page.text();
 }

@@ -17,6 +17,10 @@ void writeFinding(TextPage& page, const Finding& finding, const Machine* machine
 void writeNotices(TextPage& page, const Snapshot& snapshot);
 /// The switches by tier and the racks' trays, with what is healthy folded unless the style is verbose.
 void writeNetworkTree(TextPage& page, const NetworkOutline& outline);
+/// The machines of which more is known than a name.
+std::vector<const Snapshot*> describedMembers(const Snapshot& snapshot);
+/// What a snapshot's network is made of, how its cables and machines stand, and the rates between them.
+void writeNetworkSummary(TextPage& page, const Snapshot& snapshot);
 void writeRateSummary(TextPage& page, const Snapshot& snapshot);
 void writeHeatmap(TextPage& page, const Heatmap& map);
 void writeSweeps(TextPage& page, const Snapshot& snapshot);

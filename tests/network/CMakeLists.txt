@@ -1,0 +1,2 @@
+lanemap_add_tests(network lanemap_core)
+add_dependencies(test_network lanemap)
