@@ -8,6 +8,7 @@
 #include "import/provenance.h"
 #include "import/remarks.h"
 #include "model/fact_keys.h"
+#include "model/network.h"
 #include "model/stop.h"
 #include "model/text.h"
 
@@ -99,6 +100,8 @@ void addOutputs(const Reader& reader, std::vector<ReaderOutput> readings, const 
             if (std::cmp_greater(std::ranges::count(machine.nodes(), kind, &Node::kind), importedDeviceLimit))
                 document.fail(reading.line, fmt::format("more than {} GPUs or HCAs", importedDeviceLimit));
         }
+        if (reading.snapshot.network && reading.snapshot.network->ports.size() > networkPortLimit)
+            document.fail(reading.line, fmt::format("more than {} InfiniBand ports in one fabric", networkPortLimit));
         std::size_t end = std::min(at + 1 < readings.size() ? readings[at + 1].line : document.size(), document.size());
         while (end > reading.line + 1 && document.claimed(end - 1) == before[end - 1])
             --end;

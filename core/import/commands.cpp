@@ -38,6 +38,10 @@ bool isKnownTool(std::string_view name)
                                                             "lspci",
                                                             "lstopo",
                                                             "ibstat",
+                                                            "ibnetdiscover",
+                                                            "iblinkinfo",
+                                                            "ibqueryerrors",
+                                                            "perfquery",
                                                             "ibv_devinfo",
                                                             "nvbandwidth",
                                                             "bandwidthTest",
@@ -103,7 +107,8 @@ bool readsAsCommand(std::string_view text)
     const auto any = [&](auto test) { return std::ranges::any_of(words, test); };
     const bool hasOption = any([](auto word) { return word.size() > 1 && word[0] == '-' && word != "->"; });
     if (isKnownTool(program))
-        return words.size() == 1 || hasOption || program != first || words[1] == "topology";
+        return words.size() == 1 || hasOption || program != first || words[1] == "topology"
+            || (program == "perfquery" && parseInt(words[1])) || words[1] == "|" || words[1].starts_with("2>");
     return any([](auto word) { return isKnownTool(programName(word)); }) || contains(first, "_VISIBLE_DEVICES=")
         || (isLauncher(program) && hasOption) || text.ends_with('\\') || listsSettings(text);
 }

@@ -59,6 +59,7 @@ struct Reader {
 std::vector<Reader> logReaders();
 std::vector<Reader> logLeftoverReaders();
 std::vector<Reader> toolReaders();
+std::vector<Reader> infinibandReaders();
 std::vector<Reader> machineXmlReaders();
 std::vector<Reader> lspciReaders();
 std::vector<Reader> nvidiaSmiReaders();

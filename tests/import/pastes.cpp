@@ -2,6 +2,7 @@
 #include "import/pastes.h"
 
 #include "model/files.h"
+#include "model/network.h"
 
 #include <fmt/format.h>
 
@@ -19,6 +20,40 @@ std::string factsInWords(const Facts& facts)
     for (const auto& [name, entry] : facts.entries())
         text += fmt::format(" {}={}", name, toString(entry.value));
     return text;
+}
+
+/// The words that are not empty, between blanks.
+std::string knownWords(std::vector<std::string> words)
+{
+    std::erase(words, "");
+    return join(words, " ");
+}
+
+std::string labelledNumber(std::string_view label, std::optional<int> number)
+{
+    return number ? fmt::format("{} {}", label, *number) : "";
+}
+
+std::string portInWords(const PortName& port)
+{
+    const DeviceName& device = port.device;
+    return knownWords({device.description, device.role ? spellingOf(*device.role) : "",
+                       device.guid.known() ? fmt::format("{:#x}", device.guid.value) : "",
+                       labelledNumber("lid", port.lid), labelledNumber("port", port.number),
+                       port.guid.known() ? fmt::format("({:#x})", port.guid.value) : ""});
+}
+
+std::string portReadingInWords(const PortReading& reading)
+{
+    std::vector<std::string> words{portInWords(reading.port), reading.peer ? "> " + portInWords(*reading.peer) : "",
+                                   toString(reading.mode), reading.state ? spellingOf(*reading.state) : "",
+                                   reading.physicalState};
+    if (reading.couldBe != CableMode())
+        words.push_back("could be " + toString(reading.couldBe));
+    for (const auto& [counter, count] : reading.errors)
+        words.push_back(fmt::format("{}={}", counter, count));
+    words.emplace_back(reading.everyCounter ? "rest=0" : "");
+    return knownWords(words);
 }
 
 } // namespace
@@ -119,6 +154,26 @@ std::string noticesOf(const Snapshot& snapshot, NoticeKind kind)
     return text;
 }
 
+std::string fabricReadingsOf(const Snapshot& snapshot)
+{
+    if (!snapshot.network)
+        return {};
+    std::vector<std::string> lines;
+    for (const DeviceReading& device : snapshot.network->devices) {
+        lines.push_back(
+            knownWords({"device", portInWords({.device = device.name, .lid = device.lid}),
+                        labelledNumber("ports", device.portCount), device.everyCable ? "whole" : "partial"}));
+    }
+    for (const PortReading& reading : snapshot.network->ports)
+        lines.push_back(portReadingInWords(reading));
+    for (const FabricSweep& sweep : snapshot.network->sweeps) {
+        lines.push_back(knownWords({"sweep", spellingOf(sweep.kind), sweep.whole ? "whole" : "partial",
+                                    labelledNumber("checked", sweep.portsChecked),
+                                    sweep.timeouts.empty() ? "" : "silent: " + join(sweep.timeouts, "; ")}));
+    }
+    return lines.empty() ? "" : join(lines, "\n") + '\n';
+}
+
 std::string digestOf(const Snapshot& snapshot)
 {
     const Machine& machine = snapshot.machine;
@@ -137,7 +192,7 @@ std::string digestOf(const Snapshot& snapshot)
     }
     for (const PairFacts& pair : machine.pairs)
         text += fmt::format("{} {} {} {}\n", pair.a.text(), pair.b.text(), pair.pathClass, pair.peerAccess == true);
-    return text + resultsOf(snapshot);
+    return text + resultsOf(snapshot) + fabricReadingsOf(snapshot);
 }
 
 } // namespace lanemap::test

@@ -27,6 +27,8 @@ std::string linksOf(const Snapshot& snapshot, LinkKind kind);
 /// A line for each, as "h2d numa1>gpu2 24.1".
 std::string resultsOf(const Snapshot& snapshot);
 std::string noticesOf(const Snapshot& snapshot, NoticeKind kind);
+/// A line for each device, port and sweep of an InfiniBand fabric, as "leaf1 switch 0x2c90300000a00 lid 2 port 1 ...".
+std::string fabricReadingsOf(const Snapshot& snapshot);
 /// All that was read, without the lines that it came from.
 std::string digestOf(const Snapshot& snapshot);
 

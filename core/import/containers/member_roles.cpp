@@ -66,7 +66,8 @@ MemberPlace placeInSystem(std::string_view inside, std::string_view file)
         return {MemberRole::Output};
     const bool read = beginsWithOneOf(file,
                                       {"lspci", "nvidia-smi", "ibstat", "ibv_devinfo", "numactl_--hardware", "rocm-smi",
-                                       "amd-smi", "ibdev2netdev", "rdma_link", "dcgmi"});
+                                       "amd-smi", "ibdev2netdev", "rdma_link", "dcgmi", "ibnetdiscover", "iblinkinfo",
+                                       "ibqueryerrors", "perfquery"});
     if (!read || contains(file, "retired-pages"))
         return {MemberRole::Ignored};
     // The name has "_" for each blank of the command, whose own words may have one too.
