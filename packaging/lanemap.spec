@@ -11,6 +11,7 @@ Summary: Draws, measures and judges the links of GPU servers
 License: GPL-3.0-or-later
 AutoReqProv: no
 Requires: glibc >= 2.17
+Suggests: infiniband-diags
 
 %description
 Lanemap discovers how a GPU server is wired, measures its links, and says which

@@ -156,8 +156,8 @@ std::unique_ptr<Workbench> MachineFlags::open(const std::vector<std::string>& so
     try {
         workbench = std::make_unique<Workbench>(sources, options(), stop());
     } catch (const MissingRemoteProgram& missing) {
-        const bool overSsh
-            = std::ranges::any_of(sources, [](const std::string& source) { return source.starts_with("ssh://"); });
+        const bool overSsh = std::ranges::any_of(
+            sources, [](const std::string& source) { return source.starts_with("ssh://") || isFabricSource(source); });
         if (!overSsh || m_options.installRemote || !m_options.remoteProgram.empty())
             throw;
         const bool canAsk = portableProgram() && std::ranges::find(sources, "-") == sources.end();

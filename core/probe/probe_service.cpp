@@ -5,6 +5,7 @@
 #include "measure/early_start.h"
 #include "model/traffic_json.h"
 #include "probe/child_process.h"
+#include "probe/network_probe.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -127,6 +128,8 @@ Json ProbeService::answer(const Json& request, const Waiting& waiting, const std
     const std::string verb = request.at("do");
     if (verb == "discover")
         return discoverHere(request);
+    if (verb == "network")
+        return answerNetworkRequest(request, stop);
     if (verb == "begin")
         return begin(request, waiting, stop);
     if (verb == "watch")

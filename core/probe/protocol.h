@@ -15,6 +15,7 @@
 //   parent: {"id": 4, "do": "rdma", "text": "..."}, for one end of a test between two machines
 //   probe:  {"id": 4, "text": "..."}
 //   parent: {"id": 5, "do": "release"}
+// network_probe.h has the request for a fabric.
 //
 // A watch needs no turn. The probe keeps the time, and a parent that asks late gets one longer interval.
 //

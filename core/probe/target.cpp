@@ -37,9 +37,10 @@ bool isPlainName(std::string_view name, std::string_view punctuation)
     });
 }
 
-ProbeTarget parseSshTarget(std::string_view address)
+ProbeTarget parseSshTarget(std::string_view source, std::string_view scheme)
 {
-    const Error refusal(fmt::format("'{}' is not a host name; write ssh://[USER@]HOST[:PORT]", printable(address)));
+    const std::string_view address = source.substr(scheme.size());
+    const Error refusal(fmt::format("'{}' is not a host name; write {}[USER@]HOST[:PORT]", printable(address), scheme));
     ProbeTarget target{.transport = ProbeTarget::Transport::Ssh};
     std::string_view host = address.ends_with('/') ? address.substr(0, address.size() - 1) : address;
     if (const std::size_t at = host.rfind('@'); at != std::string_view::npos) {
@@ -175,7 +176,7 @@ std::optional<ProbeTarget> parseProbeTarget(std::string_view source)
     if (source == "local")
         return ProbeTarget();
     if (source.starts_with(ssh))
-        return parseSshTarget(source.substr(ssh.size()));
+        return parseSshTarget(source, ssh);
     for (const auto& [scheme, transport] : {std::pair{"slurm://"sv, ProbeTarget::Transport::Slurm},
                                             std::pair{"k8s://"sv, ProbeTarget::Transport::Kubernetes}}) {
         if (!source.starts_with(scheme))
@@ -186,6 +187,14 @@ std::optional<ProbeTarget> parseProbeTarget(std::string_view source)
         return ProbeTarget{.transport = transport, .host = std::string(node)};
     }
     return std::nullopt;
+}
+
+std::optional<ProbeTarget> parseFabricTarget(std::string_view source)
+{
+    constexpr std::string_view scheme = "fabric://";
+    if (!source.starts_with(scheme))
+        return std::nullopt;
+    return source == scheme ? ProbeTarget() : parseSshTarget(source, scheme);
 }
 
 std::vector<std::string> probeCommand(const ProbeTarget& target, const LaunchOptions& options)

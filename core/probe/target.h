@@ -51,6 +51,9 @@ struct ProbeTarget {
 /// Throws Error on a name that no host can have.
 std::optional<ProbeTarget> parseProbeTarget(std::string_view source);
 
+/// Where "fabric://" or "fabric://[USER@]HOST[:PORT]" is read from: here, or through ssh. Nothing for any other source.
+std::optional<ProbeTarget> parseFabricTarget(std::string_view source);
+
 /// The words that start a probe there.
 std::vector<std::string> probeCommand(const ProbeTarget& target, const LaunchOptions& options);
 /// The words that print the node of each of Lanemap's pods, one a line, even of a pod that has not started.

@@ -30,6 +30,11 @@ bool isMeasurableSource(std::string_view source)
     return exampleNameOf(source) || parseProbeTarget(source);
 }
 
+bool isFabricSource(std::string_view source)
+{
+    return parseFabricTarget(source).has_value();
+}
+
 Snapshot readRecordedSource(const std::string& source, const std::stop_token& stop)
 {
     return source != "-" && isCopyOfSysfs(source) ? discoverFolder(source) : importPath(source, stop);

@@ -8,6 +8,7 @@
 #include "model/fact_keys.h"
 #include "model/route.h"
 #include "model/stop.h"
+#include "probe/network_probe.h"
 #include "probe/peer_link.h"
 #include "simulate/cluster_example.h"
 #include "workflow/site_config.h"
@@ -119,6 +120,16 @@ struct Workbench::State {
         probe->measureOn(snapshot.machine);
         // The site's settings describe the site's machines, not an example or somebody's paste.
         applySiteConfig(snapshot.policy);
+    }
+
+    Snapshot readFabric(const std::string& source, const std::stop_token& stop) const
+    {
+        const ProbeTarget target = parseFabricTarget(source).value();
+        if (options.installRemote && target.transport == ProbeTarget::Transport::Ssh)
+            installOn(target, options, stop);
+        Snapshot fabric = discoverNetworkFrom(target, options, stop);
+        applySiteConfig(fabric.policy);
+        return fabric;
     }
 
     void settle()
@@ -257,9 +268,10 @@ Workbench::Workbench(const std::vector<std::string>& sources, OpenOptions option
     State& state = *m_state;
     state.options = std::move(options);
     std::vector<std::string> measurable;
+    std::vector<std::string> fabrics;
     std::vector<std::string> files;
     for (const std::string& source : sources.empty() ? std::vector<std::string>{"local"} : sources)
-        (isMeasurableSource(source) ? measurable : files).push_back(source);
+        (isMeasurableSource(source) ? measurable : (isFabricSource(source) ? fabrics : files)).push_back(source);
     // Files come first, so that a wrong name is reported before anything is started.
     std::vector<Notice> unread;
     std::vector<Snapshot> recorded = readFiles(files, unread, stop);
@@ -267,9 +279,11 @@ Workbench::Workbench(const std::vector<std::string>& sources, OpenOptions option
         throw Error(fmt::format("{} are different machines: use 'lanemap fleet' or 'lanemap diff'",
                                 printable(joinProse(measurable))));
 
+    if (state.options.beforeStarting && !(measurable.empty() && fabrics.empty()))
+        state.options.beforeStarting();
+    for (const std::string& fabric : fabrics)
+        recorded.insert(recorded.begin(), state.readFabric(fabric, stop));
     if (!measurable.empty()) {
-        if (state.options.beforeStarting)
-            state.options.beforeStarting();
         state.openMeasurable(measurable.front(), stop);
         recorded.insert(recorded.begin(), std::move(state.snapshot));
     }
@@ -303,7 +317,7 @@ void Workbench::add(const std::string& source)
 {
     if (isMeasurableSource(source))
         throw Error(fmt::format("{} is a machine of its own: open it, and add the files to it", printable(source)));
-    m_state->merge(readRecordedSource(source));
+    m_state->merge(isFabricSource(source) ? m_state->readFabric(source, {}) : readRecordedSource(source));
 }
 
 void Workbench::add(const PastedText& paste)

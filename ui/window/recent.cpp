@@ -35,7 +35,8 @@ void rememberSources(const std::vector<std::string>& sources)
     for (const std::string& source : sources) {
         if (source == "-" || exampleNameOf(source))
             return;
-        entry.append(isMeasurableSource(source) ? qs(source) : QFileInfo(qs(source)).absoluteFilePath());
+        entry.append(isMeasurableSource(source) || isFabricSource(source) ? qs(source)
+                                                                          : QFileInfo(qs(source)).absoluteFilePath());
     }
     if (entry.isEmpty() || entry == QStringList("local"))
         return;
