@@ -32,6 +32,10 @@ public:
         const NvLinkReport links = gpu.nvLinks();
         std::ranges::copy_if(links.lanes, std::back_inserter(m_lanes), &NvLinkLane::active);
         m_laneLimits = {.ceiling = links.laneRate ? *links.laneRate * 2 : fastestNvLinkLane};
+        for (const Link* link : machine.linksOf(m_id)) {
+            if (link->kind == LinkKind::C2c)
+                m_c2c = link;
+        }
 
         // Only an answer tells which of GPM's figures this GPU has.
         m_traffic.gpmRates();
@@ -45,6 +49,7 @@ public:
             = std::ranges::all_of(m_lanes, [&](const NvLinkLane& lane) { return laneIn(offered, lane).known(); });
         if (!m_lanes.empty() && (tooBrief || !gpmHasLanes) && !m_traffic.nvLinkBytes(laneCount()).empty())
             m_laneMeters.assign(laneCount(), ByteMeter(m_laneLimits));
+        m_needsGpm = !m_pcie || (!m_lanes.empty() && m_laneMeters.empty()) || m_c2c;
         readPcie();
         readLanes();
     }
@@ -57,13 +62,12 @@ public:
     {
         readPcie();
         readLanes();
-        readGpm();
+        if (m_needsGpm)
+            readGpm();
         std::vector<DeviceTraffic> traffic = takeNvLinks();
         traffic.insert(traffic.begin(), takePcie());
-        for (const Link* link : m_machine.linksOf(m_id)) {
-            if (link->kind == LinkKind::C2c)
-                traffic.push_back(fromGpm({.device = m_id, .channel = Channel::C2c, .peer = link->a}, m_gpm.c2c, {}));
-        }
+        if (m_c2c)
+            traffic.push_back(fromGpm({.device = m_id, .channel = Channel::C2c, .peer = m_c2c->a}, m_gpm.c2c, {}));
         return traffic;
     }
 
@@ -182,6 +186,7 @@ private:
     std::filesystem::path m_root = liveRoot();
     NvmlTraffic m_traffic;
     std::vector<NvLinkLane> m_lanes; ///< the active ones
+    const Link* m_c2c = nullptr;
     CounterLimits m_pcieLimits;
     CounterLimits m_laneLimits;
 
@@ -189,6 +194,7 @@ private:
     std::optional<ByteMeter> m_pcie;
     std::vector<ByteMeter> m_laneMeters; ///< by lane number
 
+    bool m_needsGpm = false;
     bool m_gpmHasPcie = false;
     GpmRates m_gpm;
     Instant m_gpmTime;

@@ -6,7 +6,9 @@
 //   a GPU's "nvml": {"faults": {...}, "denied": true, "replays": 3, "nvlink_crc": 2, "c2c_links": 10, "c2c_down": 6,
 //                    "fabric", "fabric_status", "fabric_health", "nvlink_5": true, "nvlink_mode", "throttle_reasons",
 //                    "fields": {"230": 1}, "growing": [221], "services": [pids], "mps_clients": [pids], "display":
-//                    true}
+//                    true, "traffic": {...}}
+//   its "traffic": {"pcie": [sent, received], "nvlink": [...], "c2c": [...]} in GB/s, of each NVLink, and
+//                  {"counters": any of ["pcie", "nvlink", "gpm"], "reset_at": seconds on the steady clock}
 //
 // The description is read again whenever its file changes, so that a test can move counters.
 #include "standin_nvml/standin_machine.h"
@@ -16,11 +18,13 @@
 
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <mutex>
 #include <span>
+#include <thread>
 
 namespace {
 
@@ -185,6 +189,61 @@ std::optional<unsigned> fieldOf(const Gpu& gpu, unsigned field, unsigned scope)
     }
 }
 
+/// The job's steady rate on a channel, in bytes a second.
+double flowOf(const Gpu& gpu, const std::string& channel, bool sent)
+{
+    return setting(gpu.json, "traffic/" + channel + (sent ? "/0" : "/1"), 0.0) * 1e9;
+}
+
+bool hasCounters(const Gpu& gpu, const char* kind)
+{
+    return std::ranges::count(setting(gpu.json, "traffic/counters", std::vector<std::string>()), kind) > 0;
+}
+
+double countingSeconds(const Gpu& gpu)
+{
+    const std::chrono::duration<double> now = std::chrono::steady_clock::now().time_since_epoch();
+    return now.count() - setting(gpu.json, "traffic/reset_at", 0.0);
+}
+
+/// These have 32 bits.
+bool isPcieByteCount(unsigned field)
+{
+    return field == NVML_FI_DEV_PCIE_COUNT_TX_BYTES || field == NVML_FI_DEV_PCIE_COUNT_RX_BYTES;
+}
+
+std::optional<std::uint64_t> trafficFieldOf(const Gpu& gpu, unsigned field, unsigned scope)
+{
+    const auto bytes = [&](const char* channel, bool sent) {
+        return static_cast<std::uint64_t>(flowOf(gpu, channel, sent) * countingSeconds(gpu));
+    };
+    const auto isLaneField = [&](unsigned sent, unsigned received) {
+        return (field == sent || field == received) && hasCounters(gpu, "nvlink") && scope < lanesOf(gpu).size();
+    };
+    if (isPcieByteCount(field) && hasCounters(gpu, "pcie"))
+        return bytes("pcie", field == NVML_FI_DEV_PCIE_COUNT_TX_BYTES);
+    if (isLaneField(NVML_FI_DEV_NVLINK_COUNT_XMIT_BYTES, NVML_FI_DEV_NVLINK_COUNT_RCV_BYTES)
+        && setting(gpu.json, "nvlink_5", false))
+        return bytes("nvlink", field == NVML_FI_DEV_NVLINK_COUNT_XMIT_BYTES);
+    if (isLaneField(NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX)
+        && !setting(gpu.json, "nvlink_5", false))
+        return bytes("nvlink", field == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX) / 1024;
+    return std::nullopt;
+}
+
+/// In bytes a second. Links that the GPU lacks read as idle.
+[[maybe_unused]] std::optional<double> gpmFlowOf(const Gpu& gpu, unsigned metric)
+{
+    if (metric == NVML_GPM_METRIC_PCIE_TX_PER_SEC || metric == NVML_GPM_METRIC_PCIE_RX_PER_SEC)
+        return flowOf(gpu, "pcie", metric == NVML_GPM_METRIC_PCIE_TX_PER_SEC);
+    if (metric == NVML_GPM_METRIC_C2C_DATA_TX_PER_SEC || metric == NVML_GPM_METRIC_C2C_DATA_RX_PER_SEC)
+        return flowOf(gpu, "c2c", metric == NVML_GPM_METRIC_C2C_DATA_TX_PER_SEC);
+    if (metric < NVML_GPM_METRIC_NVLINK_L0_RX_PER_SEC || metric > NVML_GPM_METRIC_NVLINK_L17_TX_PER_SEC)
+        return std::nullopt;
+    const unsigned place = metric - NVML_GPM_METRIC_NVLINK_L0_RX_PER_SEC;
+    return place / 2 < lanesOf(gpu).size() ? flowOf(gpu, "nvlink", place % 2 == 1) : 0;
+}
+
 std::vector<unsigned> pidsOf(const Gpu& gpu, const char* kind)
 {
     return setting(gpu.json, kind, std::vector<unsigned>());
@@ -236,6 +295,11 @@ template <class Record> nvmlReturn_t giveFabric(const Gpu& gpu, Record* fabric)
 }
 
 } // namespace
+
+struct nvmlGpmSample_st {
+    nvmlDevice_t device = nullptr;
+    long refreshes = 0; ///< the driver's figures move ten times a second
+};
 
 #define GPU_VALUE(function, Result, value) \
     nvmlReturn_t function(nvmlDevice_t device, Result* result) \
@@ -356,8 +420,21 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
             value.value.ullVal = 0x5a5a5a5a5a5a5a5a;
             value.valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
             value.nvmlReturn = figure ? give(&value.value.uiVal, *figure) : NVML_ERROR_NOT_SUPPORTED;
+            if (const auto count = trafficFieldOf(gpu, value.fieldId, value.scopeId)) {
+                const bool wide = !isPcieByteCount(value.fieldId);
+                value.valueType = wide ? NVML_VALUE_TYPE_UNSIGNED_LONG_LONG : NVML_VALUE_TYPE_UNSIGNED_INT;
+                value.nvmlReturn = wide ? give(&value.value.ullVal, *count) : give(&value.value.uiVal, *count);
+            }
         }
         return NVML_SUCCESS;
+    });
+}
+
+nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounter_t counter, unsigned* value)
+{
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    return onGpu(__func__, device, value, [&](const Gpu& gpu) {
+        return give(value, flowOf(gpu, "pcie", counter == NVML_PCIE_UTIL_TX_BYTES) / 1024);
     });
 }
 
@@ -465,6 +542,50 @@ nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkGetBwMode_
             return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
         return setting(gpu.json, "nvlink_5", false) ? give(&mode->bwMode, setting(gpu.json, "nvlink_mode", 0U))
                                                     : NVML_ERROR_NOT_SUPPORTED;
+    });
+}
+
+nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t* support)
+{
+    return onGpu(__func__, device, support, [&](const Gpu& gpu) {
+        if (support->version != NVML_GPM_SUPPORT_VERSION)
+            return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+        return give(&support->isSupportedDevice, hasCounters(gpu, "gpm"));
+    });
+}
+
+nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t* sample)
+{
+    return onSystem(__func__, sample, [&] { return give(sample, new nvmlGpmSample_st); });
+}
+
+nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample)
+{
+    delete sample;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t sample)
+{
+    return onGpu(__func__, device, sample, [&](const Gpu& gpu) {
+        return hasCounters(gpu, "gpm")
+            ? give(sample, nvmlGpmSample_st{device, static_cast<long>(countingSeconds(gpu) * 10)})
+            : NVML_ERROR_NOT_SUPPORTED;
+    });
+}
+
+nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* request)
+{
+    return onGpu(__func__, request->sample2->device, request->sample1->device, [&](const Gpu& gpu) {
+        if (request->version != NVML_GPM_METRICS_GET_VERSION)
+            return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+        const bool refreshed = request->sample2->refreshes > request->sample1->refreshes;
+        for (nvmlGpmMetric_t& metric : std::span(request->metrics, request->numMetrics)) {
+            const auto flow = gpmFlowOf(gpu, metric.metricId);
+            metric.nvmlReturn
+                = flow ? give(&metric.value, refreshed ? *flow / (1U << 20U) : 0) : NVML_ERROR_NOT_SUPPORTED;
+        }
+        return NVML_SUCCESS;
     });
 }
 
