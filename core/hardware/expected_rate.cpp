@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "hardware/rate_model.h"
+#include "hardware/rdma_efficiency.h"
 #include "model/fabric_facts.h"
 #include "model/port_facts.h"
 
@@ -12,7 +13,6 @@ namespace lanemap {
 namespace {
 
 constexpr double highShare = 1.15;
-constexpr double rdmaPcieEfficiency = 0.88;
 constexpr double xgmiEfficiency = 0.75;
 constexpr double c2cEfficiency = 0.80;
 constexpr double cpuLinkEfficiency = 0.75;
@@ -255,7 +255,7 @@ bool RateModel::limitByPorts(Draft& draft, const TestCase& test) const
         const auto rate = port == hca->ports.end() ? std::nullopt : dataRate(*port);
         if (!rate)
             return false;
-        const double share = port->layer == LinkLayer::Ethernet ? 0.94 : 0.97;
+        const double share = portEfficiency(*port);
         const auto bonded = static_cast<double>(hca->facts.get(fact::bondWidth).value_or(1));
         if (draft.limit(*rate * share, *rate * (isLoopback(test) ? loopbackGain : bonded)))
             draft.result.basis = productOf(fmt::format("{:g} Gb/s port", port->rate->gigabits()), *rate, share);

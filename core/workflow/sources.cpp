@@ -3,7 +3,9 @@
 
 #include "discover/discover.h"
 #include "import/containers/bundle.h"
+#include "import/containers/byte_stream.h"
 #include "probe/target.h"
+#include "watch/recording.h"
 
 namespace lanemap {
 namespace {
@@ -33,6 +35,13 @@ bool isMeasurableSource(std::string_view source)
 bool isFabricSource(std::string_view source)
 {
     return parseFabricTarget(source).has_value();
+}
+
+bool isRecordingFile(const std::string& source)
+{
+    std::error_code missing;
+    return source != "-" && std::filesystem::is_regular_file(source, missing)
+        && startsAsRecording(FileStream(source, {}).head());
 }
 
 Snapshot readRecordedSource(const std::string& source, const std::stop_token& stop)

@@ -13,6 +13,8 @@ std::optional<std::string> exampleNameOf(std::string_view source);
 bool isMeasurableSource(std::string_view source);
 /// Whether the source is a live InfiniBand fabric: "fabric://" or "fabric://HOST".
 bool isFabricSource(std::string_view source);
+/// Whether it is a plain file that a watch has recorded, and so can be replayed.
+bool isRecordingFile(const std::string& source);
 /// Reads a file, "-", an archive, or a folder of files or with a copy of sys/. The result is not diagnosed.
 /// Throws Error, and Stopped.
 Snapshot readRecordedSource(const std::string& source, const std::stop_token& stop = {});

@@ -13,6 +13,7 @@
 #include "simulate/cluster_example.h"
 #include "workflow/site_config.h"
 #include "workflow/sources.h"
+#include "simulate/training_job.h"
 
 #include <fmt/format.h>
 
@@ -101,6 +102,7 @@ struct Workbench::State {
     std::optional<Simulation> simulation;
     std::unique_ptr<Runner> simulator;
     std::unique_ptr<ProbeClient> probe;
+    std::optional<std::filesystem::path> recording;
 
     Runner* runner() const { return probe ? probe.get() : simulator.get(); }
 
@@ -287,6 +289,8 @@ Workbench::Workbench(const std::vector<std::string>& sources, OpenOptions option
         state.openMeasurable(measurable.front(), stop);
         recorded.insert(recorded.begin(), std::move(state.snapshot));
     }
+    if (sources.size() == 1 && measurable.empty() && isRecordingFile(sources.front()))
+        state.recording = std::filesystem::absolute(sources.front());
     state.snapshot = recorded.size() == 1 ? std::move(recorded.front()) : mergeAll(std::move(recorded), stop);
     std::ranges::move(unread, std::back_inserter(state.snapshot.notices));
     state.settle();
@@ -459,6 +463,18 @@ void Workbench::soak(Seconds duration, const WorkObserver& observer, std::stop_t
         if (stop.stop_requested())
             state.noteIncomplete("The soak was stopped before its end.");
     });
+}
+
+std::unique_ptr<TrafficSource> Workbench::readCounters(Seconds interval, const std::stop_token& stop)
+{
+    if (const auto reason = whyNotMeasurable())
+        throw Error(*reason);
+    return m_state->probe ? m_state->probe->watch(interval, stop) : makeTrainingJob(*m_state->simulation, interval);
+}
+
+const std::optional<std::filesystem::path>& Workbench::recording() const
+{
+    return m_state->recording;
 }
 
 } // namespace lanemap

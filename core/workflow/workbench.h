@@ -5,9 +5,12 @@
 #include "model/snapshot.h"
 #include "probe/target.h"
 
+#include <filesystem>
+
 namespace lanemap {
 
 struct Simulation;
+class TrafficSource;
 
 /// Text that has no file: a paste.
 struct PastedText {
@@ -73,6 +76,11 @@ public:
                      std::stop_token stop = {}, std::string peerName = {});
     /// Repeats the quick check's copies for this long, so that errors that come only under load can show.
     void soak(Seconds duration, const WorkObserver& observer = {}, std::stop_token stop = {});
+
+    /// For Watch: the counters of a live machine, or of an example's job. Throws Error for any other source.
+    std::unique_ptr<TrafficSource> readCounters(Seconds interval, const std::stop_token& stop = {});
+    /// The file, where the only source is a recording of a watch.
+    const std::optional<std::filesystem::path>& recording() const;
 
 private:
     struct State;

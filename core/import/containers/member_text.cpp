@@ -6,6 +6,7 @@
 #include "import/encoding.h"
 #include "import/import.h"
 #include "import/logs/report_sections.h"
+#include "watch/recording.h"
 
 #include <fmt/format.h>
 
@@ -86,6 +87,14 @@ Gathered streamLog(ByteStream& stream, const std::string& name, const MemberPlac
     return gathered;
 }
 
+Gathered readRecording(ByteStream& stream, const std::string& name, const std::stop_token& stop)
+{
+    Recording recording([&] { return stream.next(); }, name);
+    Gathered gathered;
+    gathered.parts.push_back(sumUp(recording, stop));
+    return gathered;
+}
+
 } // namespace
 
 Gathered readMemberText(ByteStream& stream, const std::string& name, const MemberPlace& place,
@@ -94,6 +103,8 @@ Gathered readMemberText(ByteStream& stream, const std::string& name, const Membe
     // Below this, a log is read as a paste, which may hold other tools' output too.
     constexpr Bytes longLog = mebibytes(4);
     const std::string_view head = stream.head();
+    if (startsAsRecording(head))
+        return readRecording(stream, name, stop);
     if (isBugReport(head))
         return readBugReport(stream, name, stop);
     if (place.role == MemberRole::Log)
@@ -112,9 +123,9 @@ Gathered readMemberText(ByteStream& stream, const std::string& name, const Membe
     // UTF-16, or lines that end in a carriage return alone.
     const bool needsDecoding = wide || (contains(text, bugReportStart) && !contains(text, "\n"));
     if (const std::string decoded = needsDecoding ? visibleText(decodeText(text)) : "";
-        isBugReport(decoded.substr(0, ByteStream::headSize))) {
+        isBugReport(decoded.substr(0, ByteStream::headSize)) || startsAsRecording(decoded)) {
         MemoryStream narrow(decoded);
-        return readBugReport(narrow, name, stop);
+        return startsAsRecording(decoded) ? readRecording(narrow, name, stop) : readBugReport(narrow, name, stop);
     }
     Gathered gathered;
     gathered.parts.push_back(

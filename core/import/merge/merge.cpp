@@ -7,6 +7,7 @@
 #include "model/fact_keys.h"
 #include "model/listing.h"
 #include "model/route.h"
+#include "model/watch_summary.h"
 
 #include <fmt/format.h>
 
@@ -276,6 +277,7 @@ void MachineMerger::absorb(Snapshot other)
     std::ranges::move(other.events, std::back_inserter(snapshot.events));
     std::ranges::move(other.disputes, std::back_inserter(snapshot.disputes));
     std::ranges::move(other.lines, std::back_inserter(snapshot.lines));
+    uniteWatched(snapshot, other);
     std::ranges::move(matching.notices, std::back_inserter(snapshot.notices));
     std::vector<Contradiction> found;
     reportExtraGpus(snapshot.machine, other.machine, found);
