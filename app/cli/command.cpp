@@ -16,7 +16,8 @@ constexpr const char* sourcesHelp
     = "A SOURCE is a file in any known format, - for standard input, a folder holding sys/,\n"
       "example:NAME, ssh://HOST, slurm://NODE, k8s://NODE or local, the default. Several are merged.\n"
       "fabric:// is the InfiniBand fabric that this machine is on, and fabric://HOST that of an ssh host.\n";
-constexpr const char* statusHelp = "check, test, diff and fleet exit with 0 ok, 1 warning, 2 fault or 3 unknown.\n";
+constexpr const char* statusHelp
+    = "check, test, watch, diff and fleet exit with 0 ok, 1 warning, 2 fault or 3 unknown.\n";
 
 std::string footerOf(const Command::Help& help, const CLI::App& parser)
 {

@@ -60,6 +60,7 @@ public:
 std::unique_ptr<Command> makeCheckCommand();
 std::unique_ptr<Command> makeShowCommand();
 std::unique_ptr<Command> makeTestCommand();
+std::unique_ptr<Command> makeWatchCommand();
 std::unique_ptr<Command> makeExportCommand();
 std::unique_ptr<Command> makePathCommand();
 std::unique_ptr<Command> makeAdviseCommand();

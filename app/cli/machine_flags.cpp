@@ -18,9 +18,10 @@ Seconds parseDuration(std::string_view text)
     const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
     const std::string_view unit = trim(text.substr(digits));
     const double scale = unit.empty() || unit == "s" ? 1 : unit == "m" || unit == "min" ? 60 : unit == "h" ? 3600 : 0;
-    const double seconds = parseDouble(text.substr(0, digits)).value_or(0) * scale;
+    const double count = parseDouble(text.substr(0, digits)).value_or(0);
+    const double seconds = unit == "ms" ? count / 1000 : count * scale;
     if (seconds <= 0)
-        throw Error(fmt::format("'{}' is not a length of time; write 30s, 5m or 1h", text));
+        throw Error(fmt::format("'{}' is not a length of time; write 500ms, 30s, 5m or 1h", text));
     return Seconds(seconds);
 }
 

@@ -7,7 +7,7 @@
 
 namespace lanemap::cli {
 
-/// Reads "90", "30s", "5m" or "1h". Throws Error.
+/// Reads "90", "500ms", "30s", "5m" or "1h". Throws Error.
 Seconds parseDuration(std::string_view text);
 
 /// The flags that say which machine to open, how to reach it, and how to judge it.
@@ -23,6 +23,8 @@ public:
     /// Tests will follow at once, so the GPUs' library may start during discovery.
     void expectTests() { m_options.run.imminent = true; }
     void demandProof();
+    void addSource(std::string source) { m_sources.push_back(std::move(source)); }
+    bool plantsFaults() const { return !m_degradations.empty(); }
 
     /// Opens the declared sources, and plants the faults of --degrade.
     std::unique_ptr<Workbench> open();

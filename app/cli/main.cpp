@@ -30,9 +30,9 @@ int main(int argc, char** argv)
     std::signal(SIGCHLD, SIG_DFL);
     try {
         std::vector<std::unique_ptr<Command>> commands;
-        for (const auto make : {makeCheckCommand, makeShowCommand, makeTestCommand, makeExportCommand, makePathCommand,
-                                makeAdviseCommand, makeDiffCommand, makeFleetCommand, makeCollectCommand,
-                                makeExamplesCommand, makeGuiCommand, makeProbeCommand})
+        for (const auto make : {makeCheckCommand, makeShowCommand, makeTestCommand, makeWatchCommand, makeExportCommand,
+                                makePathCommand, makeAdviseCommand, makeDiffCommand, makeFleetCommand,
+                                makeCollectCommand, makeExamplesCommand, makeGuiCommand, makeProbeCommand})
             commands.push_back(make());
         const int status = runCommandLine(commands, {argv + 1, argv + argc});
         // What was cut short must not pass for a success.

@@ -12,6 +12,7 @@
 #include <csignal>
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -20,7 +21,25 @@ namespace {
 
 constexpr std::string_view wipeLine = "\r\033[K";
 
+// The alternate screen, with no cursor and no wrapping.
+constexpr std::string_view enterScreen = "\033[?1049h\033[?25l\033[?7l";
+constexpr std::string_view leaveScreen = "\033[?7h\033[?25h\033[?1049l";
+
 std::atomic<bool> interruptCaught = false;
+
+void leaveScreenForSignal(int signal)
+{
+    const int error = errno;
+    writeAll(STDOUT_FILENO, leaveScreen);
+    if (signal == SIGTSTP) {
+        raise(SIGSTOP);
+        writeAll(STDOUT_FILENO, enterScreen);
+    } else {
+        std::signal(signal, SIG_DFL);
+        raise(signal);
+    }
+    errno = error;
+}
 
 bool isCapableTerminal(int stream)
 {
@@ -45,6 +64,12 @@ void print(std::string_view text)
 void printError(std::string_view text)
 {
     writeAll(STDERR_FILENO, text);
+}
+
+bool outputIsClosed()
+{
+    pollfd output{.fd = STDOUT_FILENO, .events = 0, .revents = 0};
+    return poll(&output, 1, 0) > 0;
 }
 
 TextStyle terminalStyle()
@@ -84,6 +109,11 @@ bool interrupted()
     return interruptCaught;
 }
 
+void forgetInterrupt()
+{
+    interruptCaught = false;
+}
+
 ProgressLine::~ProgressLine()
 {
     if (m_shown)
@@ -101,6 +131,43 @@ void ProgressLine::show(const Progress& progress)
     line.resize(std::min(line.size(), columnsOf(STDERR_FILENO).value_or(80) - 1));
     printError(std::string(wipeLine) + printable(line));
     m_shown = true;
+}
+
+bool FullScreen::isPossible()
+{
+    return isCapableTerminal(STDOUT_FILENO);
+}
+
+FullScreen::Size FullScreen::size()
+{
+    winsize window{};
+    const bool known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 && window.ws_row > 0;
+    return known ? Size{window.ws_col, window.ws_row} : Size();
+}
+
+/// Each line is drawn over the old one, since clearing the screen first would flicker.
+void FullScreen::draw(std::string_view text)
+{
+    std::string drawing = "\033[H";
+    std::vector<std::string_view> lines = split(text, '\n');
+    lines.resize(std::min(lines.size(), size().lines));
+    for (const std::string_view& line : lines)
+        drawing += fmt::format("{}\033[K{}", &line == &lines.front() ? "" : "\r\n", line);
+    writeAll(STDOUT_FILENO, drawing + (lines.back().empty() ? "\033[J" : ""));
+}
+
+FullScreen::FullScreen()
+{
+    std::signal(SIGTSTP, leaveScreenForSignal);
+    std::signal(SIGQUIT, leaveScreenForSignal);
+    writeAll(STDOUT_FILENO, enterScreen);
+}
+
+FullScreen::~FullScreen()
+{
+    writeAll(STDOUT_FILENO, leaveScreen);
+    std::signal(SIGTSTP, SIG_DFL);
+    std::signal(SIGQUIT, SIG_DFL);
 }
 
 } // namespace lanemap::cli

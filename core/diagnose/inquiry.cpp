@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "diagnose/inquiry.h"
+#include "model/watch_summary.h"
 
 namespace lanemap {
 
@@ -26,6 +27,18 @@ Inquiry::Inquiry(const Snapshot& subject)
         for (const Hop& hop : reading.route.hops) {
             if (hop.link->kind == LinkKind::Pcie)
                 m_fastest[hop.link] = std::max(m_fastest[hop.link], reading.rate);
+        }
+    }
+    if (const WatchSummary* watched = snapshot.watched.get()) {
+        for (const auto& [link, mode] : watched->modesUnderLoad)
+            m_underLoad[link] = lesserOf(m_underLoad[link], mode);
+        for (const WatchedTraffic& traffic : watched->traffic) {
+            // What a link carried before it narrowed does not speak for it.
+            const Link* link = machine.findLink(traffic.mean.link);
+            const auto loaded = watched->modesUnderLoad.find(traffic.mean.link);
+            if (link && link->kind == LinkKind::Pcie
+                && (loaded == watched->modesUnderLoad.end() || traffic.proven <= nominalRate(loaded->second)))
+                m_fastest[link] = std::max(m_fastest[link], traffic.proven);
         }
     }
     for (const auto* devices : {&gpus, &hcas}) {

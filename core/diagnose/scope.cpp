@@ -3,6 +3,7 @@
 #include "diagnose/phrases.h"
 #include "diagnose/verdict.h"
 #include "model/standing.h"
+#include "model/watch_summary.h"
 
 #include <fmt/format.h>
 
@@ -119,11 +120,31 @@ void addLinks(Scope& scope, const Coverage& coverage, bool testedOtherwise)
         scope.left.push_back(fmt::format("the {}{}", coverage.noun, coverage.total() > 1 ? "s" : ""));
 }
 
+/// A job's traffic proves only the links that it happens to fill.
+std::string scopeOfWatch(const WatchSummary& watched, const Scope& scope, const Inquiry& inquiry)
+{
+    constexpr Rate leastTraffic = Rate::fromGbPerSecond(0.02);
+    const bool moved = std::ranges::any_of(watched.traffic,
+                                           [&](const WatchedTraffic& traffic) { return traffic.peak >= leastTraffic; });
+    std::vector<std::string> clauses = inquiry.caveats;
+    if (!scope.normal.empty()) {
+        clauses.push_back(clauseOf(scope.normal, "was proven by traffic", "were proven by traffic"));
+        if (!scope.left.empty())
+            clauses.push_back("the traffic did not prove " + joinProse(scope.left, "or"));
+    } else {
+        if (!scope.readWell.empty())
+            clauses.push_back(clauseOf(scope.readWell, "reads as designed", "read as designed"));
+        clauses.emplace_back(moved ? "the traffic proved no link" : "nothing moved, so no link was proven");
+    }
+    return fmt::format("No fault showed in {} of watching{} {}.", lengthText(watched.length),
+                       inquiry.caveats.empty() ? ":" : ", but", join(clauses, "; "));
+}
+
 } // namespace
 
 std::string scopeOfAllClear(const Snapshot& snapshot, const Inquiry& inquiry)
 {
-    if (inquiry.gpus.empty() && inquiry.isLive() && inquiry.judgedRates == 0)
+    if (inquiry.gpus.empty() && inquiry.isLive() && inquiry.judgedRates == 0 && !snapshot.watched)
         return "No GPU was found, and nothing wrong shows in what is here.";
     auto families = ratesByFamily(inquiry);
     Scope scope;
@@ -142,6 +163,8 @@ std::string scopeOfAllClear(const Snapshot& snapshot, const Inquiry& inquiry)
                             : coverage.role == LinkRole::Host ? TestFamily::HostCopy
                                                               : TestFamily::Rdma);
     }
+    if (snapshot.watched && inquiry.readings.empty())
+        return scopeOfWatch(*snapshot.watched, scope, inquiry);
     std::vector<Subject> unjudged;
     bool measured = false;
     for (const auto& [family, rates] : families) {

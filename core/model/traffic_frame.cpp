@@ -28,4 +28,12 @@ std::string trafficTitle(const Machine& machine, const LinkTraffic& traffic)
     return fmt::format("{} to {}", name(traffic.from), name(traffic.to));
 }
 
+std::string lengthText(Seconds length)
+{
+    const double seconds = length.count();
+    return seconds < 99.5 ? fmt::format("{:.2g} s", seconds)
+        : seconds < 5970  ? fmt::format("{:.0f} min", seconds / 60)
+                          : fmt::format("{:.1f} h", seconds / 3600);
+}
+
 } // namespace lanemap

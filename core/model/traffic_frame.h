@@ -78,5 +78,7 @@ struct TrafficFrame {
 LinkId unlistedLinkId(LinkKind kind, const NodeId& device, const NodeId& far, std::optional<int> port);
 /// "switch 0 to GPU0", "mlx5_0 to network", "GPU0 to NVSwitch 2"
 std::string trafficTitle(const Machine& machine, const LinkTraffic& traffic);
+/// "0.25 s", "40 s", "12 min", "3.5 h"
+std::string lengthText(Seconds length);
 
 } // namespace lanemap

@@ -132,7 +132,8 @@ public:
         sample.end = m_interval * static_cast<double>(++m_samples);
         for (const Transfer& transfer : m_transfers) {
             const double jitter = 1 - 0.03 * static_cast<double>(m_random() % 1000) / 1000;
-            const double duty = (timeSpent(transfer, sample.end) - timeSpent(transfer, sample.end - m_interval)) / m_interval;
+            const double duty
+                = (timeSpent(transfer, sample.end) - timeSpent(transfer, sample.end - m_interval)) / m_interval;
             for (const auto& [counter, sent, share] : transfer.passages) {
                 std::optional<Rate>& rate = sent ? sample.traffic[counter].sent : sample.traffic[counter].received;
                 rate = rate.value() + transfer.rate * (share * std::max(0.0, duty) * jitter);
@@ -157,7 +158,8 @@ private:
     Seconds timeSpent(const Transfer& transfer, Seconds until) const
     {
         const double steps = std::floor(until / m_step);
-        return transfer.length * steps + std::clamp(until - m_step * steps - transfer.start, Seconds(), transfer.length);
+        return transfer.length * steps
+            + std::clamp(until - m_step * steps - transfer.start, Seconds(), transfer.length);
     }
 
     void addCounters(const Machine& machine)

@@ -42,7 +42,7 @@ struct Watch::State {
     {
         snapshot = std::move(machinesOf(std::move(subject)).front());
         snapshot.network.reset();
-        snapshot.watched.reset();
+        forgetWatch(snapshot);
         watcher.emplace(snapshot.machine);
         diagnose(snapshot);
         // Alarms are told at once. Notes that the machine had before are no news.

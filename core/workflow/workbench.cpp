@@ -11,9 +11,9 @@
 #include "probe/network_probe.h"
 #include "probe/peer_link.h"
 #include "simulate/cluster_example.h"
+#include "simulate/training_job.h"
 #include "workflow/site_config.h"
 #include "workflow/sources.h"
-#include "simulate/training_job.h"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "diagnose/port_counters.h"
+#include "diagnose/rules/nvlink_state.h"
 #include "diagnose/rules/rules.h"
 #include "model/fabric_facts.h"
 #include "model/port_facts.h"
+#include "model/watch_summary.h"
 
 namespace lanemap::rules {
 namespace {
@@ -125,6 +127,21 @@ double growthLimit(const Inquiry& inquiry, const std::string& place, std::string
     return std::max(inquiry.threshold(Threshold::ErrorGrowth), replays);
 }
 
+Severity severityOfGrowth(const Inquiry& inquiry, const std::string& place, const ErrorCounters& growth,
+                          Seconds elapsed)
+{
+    Severity severity = Severity::Note;
+    for (const auto& [name, count] : growth) {
+        if (count > 0 && countsNvLinkErrors(name))
+            severity = std::max(severity, severityOfNvLinkErrors(inquiry, name, count));
+        else if (count > 0 && isUncorrectable(name))
+            severity = Severity::Fault;
+        else if (static_cast<double>(count) >= growthLimit(inquiry, place, name, elapsed))
+            severity = std::max(severity, Severity::Warning);
+    }
+    return severity;
+}
+
 } // namespace
 
 void standingErrors(Inquiry& inquiry)
@@ -189,18 +206,30 @@ void grownErrors(Inquiry& inquiry)
         }
     }
     for (const auto& [place, counters] : growth) {
-        Severity severity = Severity::Note;
-        for (const auto& [name, count] : counters) {
-            if (count > 0 && isUncorrectable(name))
-                severity = Severity::Fault;
-            else if (static_cast<double>(count) >= growthLimit(inquiry, place, name, elapsed))
-                severity = std::max(severity, Severity::Warning);
-        }
-        reportErrorsAt(inquiry, Rule::ErrorsGrew, severity, place,
+        reportErrorsAt(inquiry, Rule::ErrorsGrew, severityOfGrowth(inquiry, place, counters, elapsed), place,
                        fmt::format("counted errors while it was tested ({})", countersInWords(counters)))
             .next
             = {"See whether they go on under load. If so, reseat or replace the card, riser or cable.",
                commandStep("lanemap check --soak 5m")};
+    }
+}
+
+void watchedErrors(Inquiry& inquiry)
+{
+    const WatchSummary* watched = inquiry.snapshot.watched.get();
+    if (!watched)
+        return;
+    const Seconds minute = std::min(watched->length, Seconds(60));
+    for (const auto& [place, errors] : watched->errors) {
+        Finding& finding = reportErrorsAt(
+            inquiry, Rule::ErrorsGrew, severityOfGrowth(inquiry, place, errors.worstMinute, minute), place,
+            fmt::format("counted errors while it was watched ({})", countersInWords(errors.total)));
+        if (errors.worstMinute != errors.total)
+            finding.evidence = {fmt::format("In its worst minute: {}.", countersInWords(errors.worstMinute))};
+        if (finding.severity != Severity::Note)
+            finding.next = {"Once the job has ended, see whether they recur. If so, reseat or replace the card, riser "
+                            "or cable.",
+                            commandStep("lanemap check --soak 5m")};
     }
 }
 

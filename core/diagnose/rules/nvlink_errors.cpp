@@ -4,7 +4,6 @@
 #include "diagnose/rules/nvlink_state.h"
 
 namespace lanemap::rules {
-namespace {
 
 bool countsNvLinkErrors(std::string_view counter)
 {
@@ -12,15 +11,13 @@ bool countsNvLinkErrors(std::string_view counter)
 }
 
 /// A sound link now and then catches a damaged packet. It never has to recover, or to pass an error on.
-Severity severityOfGrowth(const Inquiry& inquiry, std::string_view counter, std::uint64_t growth)
+Severity severityOfNvLinkErrors(const Inquiry& inquiry, std::string_view counter, std::uint64_t growth)
 {
     if (counter != "nvlink_crc" && !counter.starts_with("c2c_"))
         return Severity::Fault;
     return static_cast<double>(growth) >= inquiry.threshold(Threshold::ErrorGrowth) ? Severity::Warning
                                                                                     : Severity::Note;
 }
-
-} // namespace
 
 void grownNvLinkErrors(Inquiry& inquiry)
 {
@@ -38,7 +35,7 @@ void grownNvLinkErrors(Inquiry& inquiry)
         Severity severity = Severity::Note;
         std::vector<std::string> counts;
         for (const auto& [name, count] : counters) {
-            severity = std::max(severity, severityOfGrowth(inquiry, name, count));
+            severity = std::max(severity, severityOfNvLinkErrors(inquiry, name, count));
             counts.push_back(fmt::format("{} {}", name, count));
         }
         Finding& finding = inquiry.report(Rule::ErrorsGrew, severity,

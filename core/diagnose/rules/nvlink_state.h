@@ -34,4 +34,7 @@ std::vector<NvLinkJudgement> judgeNvLinks(const Inquiry& inquiry);
 /// In nvlink_errors.cpp.
 void grownNvLinkErrors(Inquiry& inquiry);
 
+bool countsNvLinkErrors(std::string_view counter);
+Severity severityOfNvLinkErrors(const Inquiry& inquiry, std::string_view counter, std::uint64_t growth);
+
 } // namespace lanemap::rules

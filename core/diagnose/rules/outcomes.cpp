@@ -200,7 +200,10 @@ void skippedTests(Inquiry& inquiry)
                       [](const Measurement* test) { return !isHostCopy(test->test) || test->load != Load::Alone; });
         if (!alone.empty())
             finding.affects = devicesUnderTest(inquiry, alone);
-        finding.next = {"Check again when it is idle. With --force it is measured anyway, and the figures are marked."};
+        finding.next = {"Check again when it is idle. With --force it is measured anyway, and the figures are marked.",
+                        "To see the running job's own traffic, and what that proves:", commandStep("lanemap watch")};
+        inquiry.leaveUnchecked("the links of a GPU that is in use, which its job's own traffic can prove",
+                               commandStep("lanemap watch"));
         inquiry.obstruct(finding.summary);
     }
     for (const auto& [reason, tests] : byReason) {

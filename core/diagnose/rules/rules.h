@@ -60,6 +60,11 @@ void baseline(Inquiry& inquiry);
 // error_counters.cpp
 void standingErrors(Inquiry& inquiry);
 void grownErrors(Inquiry& inquiry);
+void watchedErrors(Inquiry& inquiry);
+
+// watched_devices.cpp, watched_traffic.cpp
+void watchedDevices(Inquiry& inquiry);
+void watchedTraffic(Inquiry& inquiry);
 
 // disagreements.cpp
 void disputedStates(Inquiry& inquiry);

@@ -49,12 +49,4 @@ std::string clockText(Seconds time)
                           : fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 
-std::string lengthText(Seconds length)
-{
-    const double seconds = length.count();
-    return seconds < 99.5 ? fmt::format("{:.2g} s", seconds)
-        : seconds < 5970  ? fmt::format("{:.0f} min", seconds / 60)
-                          : fmt::format("{:.1f} h", seconds / 3600);
-}
-
 } // namespace lanemap

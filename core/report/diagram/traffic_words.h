@@ -19,7 +19,5 @@ std::string describeProcess(const GpuProcess& process);
 std::string roughSize(Bytes bytes);
 /// "0:07", "12:30", "1:05:00"
 std::string clockText(Seconds time);
-/// "0.25 s", "40 s", "12 min", "3.5 h"
-std::string lengthText(Seconds length);
 
 } // namespace lanemap

@@ -2,6 +2,7 @@
 #include "report/fleet/prometheus.h"
 #include "model/cluster.h"
 #include "model/network.h"
+#include "model/watch_summary.h"
 
 #include <fmt/format.h>
 
@@ -115,6 +116,25 @@ void setRateGauges(Gauges& gauges, const Measurement& result)
                    result.expected->bytesPerSecond());
 }
 
+void setTrafficGauges(Gauges& gauges, const WatchSummary& summary)
+{
+    gauges.set("watch_seconds", "How long the traffic was watched", {}, summary.length.count());
+    for (const WatchedTraffic& watched : summary.traffic) {
+        const LinkTraffic& mean = watched.mean;
+        const Labels labels{{"link", mean.link.text()},
+                            {"from", mean.from.text()},
+                            {"to", mean.to.text()},
+                            {"origin", std::string(nameOf(mean.origin))},
+                            {"sampled", mean.sampled ? "true" : ""}};
+        gauges.set("traffic_bytes_per_second", "The mean over the watch", labels, mean.rate.bytesPerSecond());
+        gauges.set("traffic_peak_bytes_per_second", "The highest of one interval", labels,
+                   watched.peak.bytesPerSecond());
+        if (mean.capacity)
+            gauges.set("traffic_capacity_bytes_per_second", "What a copy would reach over the link as it ran", labels,
+                       mean.capacity->bytesPerSecond());
+    }
+}
+
 } // namespace
 
 std::string prometheusText(const Snapshot& snapshot)
@@ -140,6 +160,8 @@ std::string prometheusText(const Snapshot& snapshot)
     }
     for (const Measurement& result : snapshot.measurements)
         setRateGauges(gauges, result);
+    if (snapshot.watched)
+        setTrafficGauges(gauges, *snapshot.watched);
     return gauges.text();
 }
 

@@ -167,6 +167,7 @@ void writeOwnMachine(TextPage& page, const Snapshot& snapshot)
 {
     writeMachine(page, snapshot.machine);
     writeRateSummary(page, snapshot);
+    writeWatchedTraffic(page, snapshot);
     if (page.style().verbose) {
         for (const HeatmapKey& key : measuredHeatmaps(snapshot))
             writeHeatmap(page, buildHeatmap(snapshot, key));

@@ -22,6 +22,8 @@ std::vector<const Snapshot*> describedMembers(const Snapshot& snapshot);
 /// What a snapshot's network is made of, how its cables and machines stand, and the rates between them.
 void writeNetworkSummary(TextPage& page, const Snapshot& snapshot);
 void writeRateSummary(TextPage& page, const Snapshot& snapshot);
+/// The means and peaks of a watch, if there was one.
+void writeWatchedTraffic(TextPage& page, const Snapshot& snapshot);
 void writeHeatmap(TextPage& page, const Heatmap& map);
 void writeSweeps(TextPage& page, const Snapshot& snapshot);
 

@@ -226,6 +226,7 @@ void writeTree(TextPage& page, const Snapshot& snapshot)
     for (const Fabric& fabric : findFabrics(machine))
         writeFabric(page, snapshot, fabric);
     writeHostLinks(page, snapshot);
+    writeWatchedTraffic(page, snapshot);
 }
 
 /// Of many hosts, only the first few with an alarm get their tree.
