@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "report/flaws.h"
 
+#include "report/network/network_map.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -62,6 +64,45 @@ template <class Part> std::string textFlaws(const std::vector<Part>& parts, cons
                     flaws += fmt::format("'{}' is crossed by {}\n", text.text, titleOf(wire));
             }
         }
+    }
+    return flaws;
+}
+
+std::string flawsOfMap(const NetworkMap& map)
+{
+    std::string flaws;
+    std::vector<std::pair<Rect, std::string>> texts;
+    std::vector<std::pair<Rect, std::string>> solids;
+    std::vector<DiagramWire> wires;
+    for (const MapPart& part : map.parts) {
+        if (!part.points.empty())
+            wires.emplace_back().points = part.points;
+        else if (part.isChoosable())
+            solids.emplace_back(part.rect.grown(-0.01), part.description);
+        if (!map.bounds.encloses(part.rect))
+            flaws += "outside the picture: " + part.description + '\n';
+        for (const Shape& shape : part.drawing) {
+            const auto* text = std::get_if<TextShape>(&shape);
+            if (!text || text->text.empty())
+                continue;
+            texts.emplace_back(text->bounds().grown(-0.5), text->text);
+            if (text->size < 10 || !part.rect.grown(1).encloses(text->bounds()))
+                flaws += fmt::format("'{}' is too small, or clipped\n", text->text);
+        }
+    }
+    for (auto* things : {&texts, &solids}) {
+        std::ranges::sort(*things, {}, [](const auto& thing) { return thing.first.y; });
+        for (auto first = things->begin(); first != things->end(); ++first) {
+            for (auto second = first + 1; second != things->end() && second->first.y < first->first.bottom();
+                 ++second) {
+                if (first->first.overlaps(second->first))
+                    flaws += fmt::format("'{}' overlaps '{}'\n", first->second, second->second);
+            }
+        }
+    }
+    for (const auto& [rect, text] : texts) {
+        for (const DiagramWire& wire : wires)
+            flaws += runsThrough(wire, rect) ? fmt::format("'{}' is crossed by a wire\n", text) : "";
     }
     return flaws;
 }
@@ -138,6 +179,25 @@ std::string flawsOfEveryView(const Snapshot& snapshot)
                 found += node.id.text() + " has no box\n";
         }
         flaws += found.empty() ? "" : fmt::format("{}:\n{}", name, found);
+    }
+    return flaws;
+}
+
+std::string flawsOfEveryMap(const Snapshot& snapshot)
+{
+    const NetworkOutline outline(snapshot);
+    std::string flaws;
+    for (const NetworkMapOptions& options :
+         {NetworkMapOptions{.title = true}, {.width = 560}, {.width = 930, .unfold = true}, {.width = 1900}}) {
+        const NetworkMap map = layOutNetwork(outline, options);
+        std::string found = flawsOfMap(map);
+        for (const Finding& finding : outline.findings()) {
+            const NetworkItems items = itemsOf(finding);
+            const auto marks = [&](const MapPart& part) { return part.isAmong(items) && severityOf(part.emphasis); };
+            if (isAlarm(finding) && items.size() > 0 && std::ranges::none_of(map.parts, marks))
+                found += "nothing is marked for: " + finding.summary + '\n';
+        }
+        flaws += found.empty() ? "" : fmt::format("{} wide:\n{}", options.width, found);
     }
     return flaws;
 }

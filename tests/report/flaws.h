@@ -12,5 +12,7 @@ std::string wordsOf(const DiagramPart& part);
 std::string flawsOf(const Diagram& diagram);
 /// The same for every level of detail and every option, and a line if no level fits a laptop.
 std::string flawsOfEveryView(const Snapshot& snapshot);
+/// The same for a network's map, narrow and wide, folded and unfolded; and a line for whatever in trouble is hidden.
+std::string flawsOfEveryMap(const Snapshot& snapshot);
 
 } // namespace lanemap::test

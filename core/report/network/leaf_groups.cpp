@@ -98,6 +98,10 @@ LeafGroup groupOf(const std::vector<ServingLeaf>& leaves, bool railed)
     LeafGroup group{railed};
     const auto firstColumns = firstColumnsOf(leaves);
     for (const auto& [host, column] : firstColumns) {
+        if (host && railed) {
+            group.owners.resize(firstColumns.at(nullptr));
+            std::fill(group.owners.begin() + static_cast<std::ptrdiff_t>(column), group.owners.end(), host);
+        }
         if (host) {
             group.hosts.push_back(host);
             group.emphasis = std::max(group.emphasis, host->emphasis);

@@ -242,7 +242,7 @@ std::optional<Rect> MapCanvas::rectOf(const SwitchId& id) const
     return found == m_rects.end() ? std::nullopt : std::optional(found->second);
 }
 
-void MapCanvas::addHost(const OutlinedHost& host, const Rect& rect)
+void MapCanvas::addHost(const OutlinedHost& host, const Rect& rect, std::string shortName)
 {
     MapPart& part = add(MapPartKind::Host, rect, describe(host));
     part.host = host.name;
@@ -253,8 +253,9 @@ void MapCanvas::addHost(const OutlinedHost& host, const Rect& rect)
                   4,
                   fillOf(host.emphasis, host.onlyNamed() ? Ink::Background : Ink::CpuFill),
                   {inkOf(host.emphasis, host.onlyNamed() ? Ink::SwitchEdge : Ink::CpuEdge), troubled ? 1.8 : 1}});
-    part.drawing.emplace_back(textIn(rect, fitName(host.name, rect.width - 8, smallestText, troubled), smallestText,
-                                     TextAlign::Centre, Ink::Text, troubled));
+    if (shortName.empty())
+        shortName = fitName(host.name, rect.width - 8, smallestText, troubled);
+    part.drawing.emplace_back(textIn(rect, std::move(shortName), smallestText, TextAlign::Centre, Ink::Text, troubled));
 }
 
 MapPart& MapCanvas::addCable(const Cable& cable, const Rect& rect)

@@ -14,6 +14,7 @@ inline constexpr double mapMargin = 14;
 inline constexpr double mapPadding = 8; ///< within a card
 inline constexpr double mapGap = 12;    ///< between cards
 inline constexpr double mapLine = 20;   ///< the height of a heading, a fold or a leaf's row
+inline constexpr std::size_t mostCalloutsUnfolded = 16;
 
 /// Left to right, and then down.
 struct MapGrid {
@@ -34,6 +35,7 @@ public:
     MapCanvas(const NetworkOutline& outline, const NetworkMapOptions& options);
 
     const NetworkOutline& outline() const { return m_outline; }
+    const NetworkMapOptions& options() const { return m_options; }
     std::vector<MapPart>& parts() { return m_parts; }
     bool isOpen(const std::string& fold, bool byDefault) const;
     /// Whether it is in trouble or was asked for, so that no fold may hide it.
@@ -57,7 +59,8 @@ public:
     void addSwitch(const OutlinedSwitch& entry, const Rect& rect);
     /// Where it was added; nothing if it is folded away.
     std::optional<Rect> rectOf(const SwitchId& id) const;
-    void addHost(const OutlinedHost& host, const Rect& rect);
+    /// Labelled with its name, unless `shortName` is given.
+    void addHost(const OutlinedHost& host, const Rect& rect, std::string shortName = {});
     MapPart& addCable(const Cable& cable, const Rect& rect);
     void addCell(const Cable& cable, const Rect& rect);
     void addWire(const Cable& cable, std::vector<Point> points);
@@ -70,12 +73,15 @@ public:
     double addPorts(const OutlinedSwitch& entry, std::span<const Cable* const> drawn, Point corner, double width);
     /// The cables with both their ends named; `roomy` adds GUIDs.
     double addCallouts(std::span<const Cable* const> cables, bool roomy, Point corner, double width);
+    /// Some of NetworkOutline::otherAlarms(), each beside its switch or host.
+    double addAlarms(std::span<const Finding* const> alarms, bool roomy, Point corner, double width);
 
 private:
     static std::string portsFold(const OutlinedSwitch& entry);
     bool arePortsOpen(const OutlinedSwitch& entry) const;
     void addPortRow(const Cable& cable, const SwitchId& at, const Rect& rect);
-    void addEnd(const Cable& cable, const CableEnd& end, const Rect& rect, bool roomy);
+    /// An end at neither a switch nor a host stands for its cable, which must then be given.
+    void addEnd(const Cable* cable, const CableEnd& end, const Rect& rect, bool roomy, std::size_t others = 0);
 
     const NetworkOutline& m_outline;
     const NetworkMapOptions& m_options;

@@ -16,8 +16,8 @@
 namespace lanemap {
 namespace {
 
-constexpr std::size_t mostRoomyCallouts = 4;
-constexpr std::size_t mostCalloutsUnfolded = 16;
+constexpr std::size_t mostRoomyCallouts = 3;
+constexpr std::size_t mostOtherAlarms = 6;
 constexpr std::size_t mostLooseHostsUnfolded = 64;
 
 double layOutNetworkTitle(MapCanvas& canvas, double top, double width)
@@ -48,10 +48,14 @@ double layOutNetworkTitle(MapCanvas& canvas, double top, double width)
 double layOutTrouble(MapCanvas& canvas, double top, double width)
 {
     const std::span<const Cable* const> cables = canvas.outline().troubled();
-    if (cables.empty())
+    const std::span<const Finding* const> alarms = canvas.outline().otherAlarms();
+    if (cables.empty() && alarms.empty())
         return top;
+    // An export has no inspector to give the GUIDs.
+    const bool roomy
+        = cables.size() + alarms.size() <= (canvas.options().title ? mostCalloutsUnfolded : mostRoomyCallouts);
     const auto first = cables.first(std::min(cables.size(), mostCalloutsUnfolded));
-    double y = canvas.addCallouts(first, cables.size() <= mostRoomyCallouts, {mapMargin, top}, width);
+    double y = canvas.addCallouts(first, roomy, {mapMargin, top}, width);
     if (const auto rest = cables.subspan(first.size()); !rest.empty()) {
         CableTally tally;
         for (const Cable* cable : rest)
@@ -63,6 +67,12 @@ double layOutTrouble(MapCanvas& canvas, double top, double width)
             .emphasis
             = canvas.outline().emphasisOf(*rest.front());
         y = canvas.addCallouts(open ? rest : rest.first(0), false, {mapMargin, y + mapLine}, width);
+    }
+    y = canvas.addAlarms(alarms.first(std::min(alarms.size(), mostOtherAlarms)), roomy, {mapMargin, y}, width);
+    if (const auto rest = alarms.subspan(std::min(alarms.size(), mostOtherAlarms)); !rest.empty()) {
+        const bool open = canvas.isOpen("alarms", false);
+        canvas.addFold({mapMargin, y, width, mapLine}, "alarms", open, largeCountOf(rest.size(), "more finding"), {});
+        y = canvas.addAlarms(open ? rest : rest.first(0), false, {mapMargin, y + mapLine}, width);
     }
     return y + mapGap - 4;
 }

@@ -31,7 +31,7 @@ std::string tellingCounterOf(const Cable& cable)
             }
         }
         if (!telling.empty())
-            return countersText(telling) + (counters == &CableEnd::growth ? " more" : "");
+            return countersText(telling, counters == &CableEnd::growth ? "+" : "");
     }
     return {};
 }
@@ -179,6 +179,13 @@ std::string summaryWithHost(const Finding& finding)
     return contains(finding.summary, finding.machine) ? finding.summary : finding.machine + ": " + finding.summary;
 }
 
+std::string ruleWords(const Finding& finding)
+{
+    std::string words = finding.rule;
+    std::ranges::replace(words, '-', ' ');
+    return words;
+}
+
 std::string endLabel(const NetworkOutline& outline, const CableEnd& end)
 {
     const OutlinedSwitch* at = outline.findSwitch(end.switchId);
@@ -196,12 +203,12 @@ std::string modeText(const Cable& cable)
     return joinPresent({toString(cable.mode), cable.state == PortState::Initializing ? "initializing" : ""}, ", ");
 }
 
-std::string countersText(const ErrorCounters& counters)
+std::string countersText(const ErrorCounters& counters, std::string_view sign)
 {
     std::vector<std::string> parts;
     for (const auto& [name, count] : counters) {
         if (count > 0)
-            parts.push_back(name + ' ' + withThousands(count));
+            parts.push_back(fmt::format("{} {}{}", name, sign, withThousands(count)));
     }
     return join(parts, ", ");
 }
@@ -235,9 +242,8 @@ std::string symptomOf(const NetworkOutline& outline, const Cable& cable)
         if (!symptom.empty())
             return symptom;
     }
-    std::string rule = alarm->rule;
-    std::ranges::replace(rule, '-', ' ');
-    return joinPresent({modeText(cable), rule}, ": ");
+    const bool usual = cable.kind == LinkKind::Network && cable.mode == outline.usualMode();
+    return joinPresent({usual ? "" : modeText(cable), ruleWords(*alarm)}, ": ");
 }
 
 std::string describe(const NetworkOutline& outline, const Cable& cable)
@@ -259,13 +265,15 @@ std::string describe(const OutlinedSwitch& entry)
                                      self.lid ? fmt::format("LID {}", *self.lid) : "", self.inferred ? "inferred" : ""},
                                     ", "),
                         tallyText(entry.tally, self.kind == SwitchKind::NvLink ? "GPU" : "cable"),
-                        entry.uplinks.total() > 0 ? largeCountOf(entry.uplinks.total(), "uplink") : ""},
+                        entry.uplinks.total() > 0 ? largeCountOf(entry.uplinks.total(), "uplink") : "",
+                        entry.alarm ? entry.alarm->summary : ""},
                        "\n");
 }
 
 std::string describe(const OutlinedHost& host)
 {
-    return fmt::format("{}: {}\n{}", host.name, hostStateText(host), tallyText(host.tally));
+    return joinPresent(
+        {host.name + ": " + hostStateText(host), tallyText(host.tally), host.alarm ? host.alarm->summary : ""}, "\n");
 }
 
 } // namespace lanemap

@@ -34,13 +34,15 @@ std::string rackText(const OutlinedRack& rack);
 std::string hostStateText(const OutlinedHost& host);
 /// Its summary, after the name of its machine unless it says that itself.
 std::string summaryWithHost(const Finding& finding);
+/// "uplink missing"
+std::string ruleWords(const Finding& finding);
 
 /// As endTitle(), with a switch's label for its name.
 std::string endLabel(const NetworkOutline& outline, const CableEnd& end);
 /// "4x NDR", "down", "17 NVLinks"; empty if unknown.
 std::string modeText(const Cable& cable);
-/// "symbol_error 8,123, link_downed 61": those that are not zero.
-std::string countersText(const ErrorCounters& counters);
+/// "symbol_error 8,123, link_downed 61": those that are not zero. Growth has the sign "+".
+std::string countersText(const ErrorCounters& counters, std::string_view sign = {});
 /// "12.5 of 48.0 GB/s (simulated)"; empty if no traffic bears on it.
 std::string carriedText(const Network& network, const Cable& cable);
 /// "RDMA write, node3 mlx5_0 → node4 mlx5_0"

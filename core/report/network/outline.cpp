@@ -201,10 +201,16 @@ void NetworkOutline::markFindings()
             if (OutlinedSwitch* named = pointerIn(m_switchById, id)) {
                 raiseTo(named->own, emphasis);
                 raiseTo(named->emphasis, emphasis);
+                named->alarm = named->alarm ? named->alarm : &finding;
             }
         }
-        if (OutlinedHost* host = pointerIn(m_hostByName, finding.machine))
+        OutlinedHost* host = pointerIn(m_hostByName, finding.machine);
+        if (host) {
             raiseTo(host->emphasis, emphasis);
+            host->alarm = host->alarm ? host->alarm : &finding;
+        }
+        if (finding.cables.empty() && (host || (!finding.switches.empty() && findSwitch(finding.switches.front()))))
+            m_otherAlarms.push_back(&finding);
     }
 }
 

@@ -48,6 +48,7 @@ struct OutlinedSwitch {
     CableTally uplinks;
     Emphasis own = Emphasis::None;      ///< of findings about it as a whole
     Emphasis emphasis = Emphasis::None; ///< of those and of its cables
+    const Finding* alarm = nullptr;     ///< the gravest about it as a whole
 };
 
 struct OutlinedHost {
@@ -57,6 +58,7 @@ struct OutlinedHost {
     std::vector<const Cable*> cables;
     CableTally tally;
     Emphasis emphasis = Emphasis::None;
+    const Finding* alarm = nullptr; ///< the gravest that names it
 
     bool onlyNamed() const;
 };
@@ -73,6 +75,7 @@ struct LeafGroup {
     bool railed = false;
     std::vector<LeafRow> rows;
     std::vector<const OutlinedHost*> hosts;
+    std::vector<const OutlinedHost*> owners; ///< of each column, as far as they are named; empty unless railed
     std::size_t columns = 0;
     std::size_t unnamed = 0; ///< adapters that name no host
     CableTally downlinks;
@@ -146,6 +149,8 @@ public:
     const std::vector<const OutlinedHost*>& looseHosts() const { return m_looseHosts; }
     /// The cables that are blamed, the gravest first.
     const std::vector<const Cable*>& troubled() const { return m_troubled; }
+    /// The warnings and faults that name a switch or a host, and no cable.
+    const std::vector<const Finding*>& otherAlarms() const { return m_otherAlarms; }
     const CableTally& tally() const { return m_tally; }
     /// That of more than half the InfiniBand cables; otherwise unknown.
     const CableMode& usualMode() const { return m_usualMode; }
@@ -185,6 +190,7 @@ private:
     std::vector<const Cable*> m_looseCables;
     std::vector<const OutlinedHost*> m_looseHosts;
     std::vector<const Cable*> m_troubled;
+    std::vector<const Finding*> m_otherAlarms;
     CableTally m_tally;
     CableMode m_usualMode;
 };

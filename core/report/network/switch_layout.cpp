@@ -21,6 +21,7 @@ constexpr std::size_t lanesForFaults = 3;
 constexpr double gutter = 26;
 constexpr double channel = 26; ///< below a band
 constexpr double leastCellPitch = 6;
+constexpr double widestCellPitch = 34;
 
 /// The same for all cards, so that they line up.
 struct CardColumns {
@@ -46,6 +47,41 @@ CardColumns cardColumnsOf(const NetworkOutline& outline)
         }
     }
     return columns;
+}
+
+/// What names such as gpu-01-ib and gpu-17-ib have in common.
+struct SharedName {
+    std::string_view start;
+    std::string_view end;
+
+    std::string pattern() const { return fmt::format("{}…{}", start, end); }
+    std::string_view ownPartOf(std::string_view name) const
+    {
+        return name.substr(start.size(), name.size() - start.size() - end.size());
+    }
+};
+
+/// Nothing unless what is left of every name is a number that fits the room. It keeps as many digits as fit.
+std::optional<SharedName> sharedNameOf(const std::vector<const OutlinedHost*>& hosts, double room)
+{
+    constexpr std::string_view digits = "0123456789";
+    const std::string_view first = hosts.front()->name;
+    std::size_t alike = first.size();
+    for (const OutlinedHost* host : hosts)
+        alike = std::min(alike, static_cast<std::size_t>(std::ranges::mismatch(first, host->name).in1 - first.begin()));
+    const std::string_view end = first.substr(std::min(first.find_first_not_of(digits, alike), first.size()));
+    for (std::size_t length = first.substr(0, alike).find_last_not_of(digits) + 1; length <= alike; ++length) {
+        const SharedName shared{first.substr(0, length), end};
+        const auto suits = [&](const OutlinedHost* host) {
+            if (host->name.size() <= length + end.size() || !host->name.ends_with(end))
+                return false;
+            const std::string_view number = shared.ownPartOf(host->name);
+            return number.find_first_not_of(digits) == number.npos && textWidth(number, smallestText, true) <= room;
+        };
+        if (std::ranges::all_of(hosts, suits))
+            return shared;
+    }
+    return std::nullopt;
 }
 
 class SwitchLayout {
@@ -105,7 +141,7 @@ private:
         double y = folded.empty() ? line.bottom() + 2 : m_canvas.addMosaic({folded}) + 2;
         // A few switches spread out along the band.
         const double spread
-            = std::min((line.width + 6) / static_cast<double>(std::max<std::size_t>(listed.size(), 1)) - 7, 160.0);
+            = std::min((line.width + 6) / static_cast<double>(std::max<std::size_t>(listed.size(), 1)) - 7, 320.0);
         const MapGrid grid{line.x, y, line.width, {std::max(widest, open ? spread : 0), 22}, 6};
         for (std::size_t index = 0; index < listed.size(); ++index)
             m_canvas.addSwitch(*listed[index], grid.cell(index));
@@ -220,8 +256,8 @@ private:
         m_canvas.addHeading(
             line, groupTitle(group),
             {group.uplinks.total() > 0 ? leaves + ", " + tallyText(group.uplinks, "uplink") : leaves, leaves});
-        const double pitch
-            = std::min(std::floor((line.width - m_columns.beforeCells()) / static_cast<double>(m_columns.cells)), 20.0);
+        const double pitch = std::min(
+            std::floor((line.width - m_columns.beforeCells()) / static_cast<double>(m_columns.cells)), widestCellPitch);
         markTroubledColumns(group, {line.x + m_columns.beforeCells(), line.bottom(), pitch, 0});
         for (const LeafRow& row : group.rows) {
             line.y += mapLine;
@@ -229,8 +265,10 @@ private:
             layOutRow(row, line, pitch);
         }
         line.y += mapLine + 1;
+        const bool numbered = numberColumns(group, line, pitch);
+        line.y += numbered ? mapLine : 0;
         const std::string fold = "hosts:" + group.rows.front().leaf->self->id.text();
-        const bool open = m_canvas.isOpen(fold, m_outline.hosts().size() <= mostHostsUnfolded);
+        const bool open = m_canvas.isOpen(fold, !numbered && m_outline.hosts().size() <= mostHostsUnfolded);
         const std::string hosts = largeCountOf(group.hosts.size(), "host");
         const std::string cables = tallyText(group.downlinks);
         std::vector<std::string> remarks{joinPresent({hostsText(group), cables}, ", "), cables,
@@ -241,26 +279,41 @@ private:
             remarks.insert(remarks.begin() + 1, {hosts + ", " + cables, hosts + ": " + standingsText(group.downlinks)});
             m_canvas.addFold(line, fold, open, {}, remarks);
         }
-        double y = m_canvas.addHosts(group.hosts, open, {line.x, line.bottom()}, line.width);
+        double y = line.bottom();
+        if (open || !numbered)
+            y = m_canvas.addHosts(group.hosts, open, {line.x, y}, line.width);
         for (const LeafRow& row : group.rows)
             y = m_canvas.addPorts(*row.leaf, row.cells, {line.x, y}, line.width);
         m_canvas.endCard(card, y + 4);
         return y + 4;
     }
 
+    /// Puts each host below its column, by what sets its name apart, if there is room for that.
+    bool numberColumns(const LeafGroup& group, const Rect& line, double pitch)
+    {
+        const std::optional<SharedName> shared = group.railed ? sharedNameOf(group.hosts, pitch - 2) : std::nullopt;
+        if (!shared)
+            return false;
+        const Rect label{line.x, line.y, m_columns.beforeCells() - 4, line.height - 2};
+        m_canvas.add(MapPartKind::Backdrop, label)
+            .drawing.emplace_back(textIn(label, fitName(shared->pattern(), label.width, smallestText), smallestText,
+                                         TextAlign::Right, Ink::MutedText));
+        double x = line.x + m_columns.beforeCells();
+        for (const OutlinedHost* host : group.hosts) {
+            const double width = pitch * static_cast<double>(std::ranges::count(group.owners, host));
+            m_canvas.addHost(*host, {x + 1, line.y, width - 2, label.height}, printable(shared->ownPartOf(host->name)));
+            x += width;
+        }
+        return true;
+    }
+
     /// `first` is the top of the first column.
     void markTroubledColumns(const LeafGroup& group, const Rect& first)
     {
-        std::map<std::size_t, Emphasis> troubled;
-        for (const LeafRow& row : group.rows) {
-            for (std::size_t column = 0; group.railed && column < row.cells.size(); ++column) {
-                const OutlinedHost* host
-                    = row.cells[column] ? m_outline.findHost(row.cells[column]->a.machine) : nullptr;
-                if (host && host->emphasis != Emphasis::None)
-                    troubled[column] = host->emphasis;
-            }
-        }
-        for (const auto& [column, emphasis] : troubled) {
+        for (std::size_t column = 0; column < group.owners.size(); ++column) {
+            const Emphasis emphasis = group.owners[column]->emphasis;
+            if (emphasis == Emphasis::None)
+                continue;
             const Rect stripe{first.x + first.width * static_cast<double>(column), first.y, first.width,
                               mapLine * static_cast<double>(group.rows.size())};
             m_canvas.add(MapPartKind::Backdrop, stripe)

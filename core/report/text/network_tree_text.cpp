@@ -85,12 +85,18 @@ private:
                          toneOfEmphasis(entry.own)},
                         {tallyText(entry.tally), toneOfEmphasis(entry.emphasis, Tone::Muted)}});
         std::vector<TextSpan> twigs;
+        if (entry.alarm)
+            twigs.push_back(
+                {upperCase(nameOf(entry.alarm->severity)) + ": " + ruleWords(*entry.alarm), toneOfEmphasis(entry.own)});
         for (const Cable* cable : entry.cables) {
             const std::optional<int> port = nearEnd(*cable, self.id).port;
+            const CableEnd& far = farEnd(*cable, self.id);
+            // Adapters that name no host all go by their model.
+            const bool named = far.isSwitch() || !far.machine.empty();
             if (isListed(*cable))
                 twigs.push_back(cableText(*cable,
                                           fmt::format("{} to {}", port ? fmt::format("port {}", *port) : "a port",
-                                                      endLabel(m_outline, farEnd(*cable, self.id)))));
+                                                      named ? endLabel(m_outline, far) : endAddress(far))));
         }
         addTwigs(rows, twigs);
     }
@@ -146,13 +152,16 @@ private:
     {
         std::vector<std::string> names;
         const bool all = m_page.style().verbose || hosts.size() <= mostHostsNamed;
-        for (const OutlinedHost* host : hosts) {
-            if (host->emphasis != Emphasis::None)
-                names.push_back(fmt::format("{} ({})", host->name, hostStateText(*host)));
-            else if (all || host == hosts.front() || host == hosts.back())
-                names.push_back(host->name);
-            else if (names.back() != "…")
-                names.emplace_back("…");
+        const auto isTroubled = [](const OutlinedHost* host) { return host->emphasis != Emphasis::None; };
+        for (auto next = hosts.begin(); next != hosts.end();) {
+            const auto quietUntil = all ? next : std::find_if(next, hosts.end(), isTroubled);
+            if (quietUntil - next > 2) {
+                names.push_back((*next)->name + " … " + (*std::prev(quietUntil))->name);
+                next = quietUntil;
+                continue;
+            }
+            const OutlinedHost& host = **next++;
+            names.push_back(isTroubled(&host) ? fmt::format("{} ({})", host.name, hostStateText(host)) : host.name);
         }
         if (!names.empty())
             m_page.paragraph({"  Hosts: ", Tone::Muted}, {join(names, ", ")});
