@@ -20,11 +20,15 @@ template <class T> bool areOneReading(const T& first, const T& second)
     return first == second;
 }
 
-bool areOneReading(Measurement first, const Measurement& second)
+bool areOneReading(const Measurement& first, const Measurement& second)
 {
-    first.id = second.id;
-    first.expected = second.expected;
-    return first == second;
+    // A row of a rack's matrix holds many, which their ends tell apart without a copy.
+    if (static_cast<const TestCase&>(first) != static_cast<const TestCase&>(second))
+        return false;
+    Measurement same = first;
+    same.id = second.id;
+    same.expected = second.expected;
+    return same == second;
 }
 
 /// A file that is given twice has still been read once.

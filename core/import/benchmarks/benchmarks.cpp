@@ -14,6 +14,9 @@ std::vector<Reader> benchmarkReaders()
 {
     return {
         {"nvbandwidth JSON", "nvbandwidth --json", "host and peer copy rates, and latencies", readNvbandwidthJson},
+        {"nvloom", "mpirun nvloom_cli -s pairwise", "copy rates between a rack's GPUs, and failures", readNvloom},
+        {"multi-node nvbandwidth", "mpirun nvbandwidth -p multinode", "copy rates between a rack's GPUs, and failures",
+         readMultinodeNvbandwidth},
         {"nvbandwidth", "nvbandwidth", "host and peer copy rates, and latencies", readNvbandwidthText},
         {"p2pBandwidthLatencyTest", "p2pBandwidthLatencyTest", "peer access, peer copy rates and latencies",
          readP2pBandwidthLatencyTest},

@@ -6,8 +6,14 @@
 
 namespace lanemap {
 
+struct EmbeddedJson;
+
 std::vector<ReaderOutput> readNvbandwidthJson(Document& document);
 std::vector<ReaderOutput> readNvbandwidthText(Document& document);
+std::vector<ReaderOutput> readMultinodeNvbandwidth(Document& document);
+/// The tests between trays in nvbandwidth's JSON.
+std::vector<ReaderOutput> multinodeTestsIn(Document& document, const EmbeddedJson& json);
+std::vector<ReaderOutput> readNvloom(Document& document);
 std::vector<ReaderOutput> readP2pBandwidthLatencyTest(Document& document);
 std::vector<ReaderOutput> readSimpleP2p(Document& document);
 std::vector<ReaderOutput> readGdrcopy(Document& document);

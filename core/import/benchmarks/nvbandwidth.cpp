@@ -4,6 +4,7 @@
 #include "import/fields.h"
 #include "import/scanning/text_matrix.h"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace lanemap {
@@ -108,7 +109,7 @@ public:
             m_name = trim(testcase.value("name", ""));
             while (line + 1 < json.end && !contains(document()[line], '"' + m_name + '"'))
                 ++line;
-            if (testcase.contains("bandwidth_matrix"))
+            if (testcase.contains("bandwidth_matrix") && !m_name.starts_with("multinode_"))
                 takeJsonMatrix(testcase.at("bandwidth_matrix"), line);
             if (testcase.contains("error") || testcase.value("status", "") == "Error")
                 takeJsonError(testcase, line);
@@ -355,12 +356,15 @@ std::vector<ReaderOutput> readNvbandwidthText(Document& document)
 std::vector<ReaderOutput> readNvbandwidthJson(Document& document)
 {
     NvbandwidthScanner scanner(document);
+    std::vector<ReaderOutput> outputs;
     std::size_t from = 0;
     while (const auto json = takeJson(document, from, {"\"nvbandwidth\""})) {
         scanner.takeDocument(*json);
+        std::ranges::move(multinodeTestsIn(document, *json), std::back_inserter(outputs));
         from = json->end;
     }
-    return scanner.readings();
+    std::ranges::move(scanner.readings(), std::back_inserter(outputs));
+    return outputs;
 }
 
 } // namespace lanemap

@@ -3,7 +3,7 @@
 #include "import/fields.h"
 #include "import/nvidia_smi/gpu_record.h"
 #include "model/fabric_facts.h"
-#include "model/gpu_facts.h"
+#include "model/rack_facts.h"
 #include "model/tool_facts.h"
 
 #include <fmt/format.h>
@@ -68,7 +68,33 @@ Facts GpuRecord::healthFacts() const
             facts.set(fact::notAnswering, true, source);
     }
     addFabricFacts(facts);
+    addRackFacts(facts);
     return facts;
+}
+
+void GpuRecord::addRackFacts(Facts& facts) const
+{
+    using enum GpuField;
+    // A GPU in no rack has no serial number or one of zeros, and stands in slot 0.
+    const bool racked = !isAllZeros(text(RackSerial));
+    if (racked)
+        facts.set(fact::rackSerial, std::string(text(RackSerial)), sourceOf(RackSerial));
+    for (const auto& [field, key] : {std::pair(TraySlot, fact::traySlot), std::pair(TrayIndex, fact::trayIndex)}) {
+        if (number(field) && (racked || number(TraySlot) > 0 || number(TrayIndex) > 0))
+            facts.set(key, *number(field), sourceOf(field));
+    }
+
+    // All zeros stand for no cluster, which is the rule for a server and tells only of a tray.
+    const std::string_view cluster = text(FabricCluster);
+    if (!cluster.empty() && isAllZeros(cluster)) {
+        if (racked || text(Name).empty() || contains(text(Name), " GB"))
+            facts.set(fact::withoutCluster, true, sourceOf(FabricCluster));
+        return;
+    }
+    if (!cluster.empty())
+        facts.set(fact::fabricCluster, toLower(cluster), sourceOf(FabricCluster));
+    if (const auto clique = parseUnsigned(text(FabricClique)))
+        facts.set(fact::fabricClique, static_cast<std::int64_t>(*clique), sourceOf(FabricClique));
 }
 
 void GpuRecord::addFabricFacts(Facts& facts) const
@@ -83,12 +109,6 @@ void GpuRecord::addFabricFacts(Facts& facts) const
         facts.set(fact::fabricRegistered, status == "Success", sourceOf(FabricStatus));
         if (status != "Success")
             facts.set(fact::fabricStatus, std::string(status), sourceOf(FabricStatus));
-    }
-    // All zeros stand for no cluster.
-    if (text(FabricCluster).find_first_not_of("0-") != std::string_view::npos) {
-        facts.set(fact::fabricCluster, std::string(text(FabricCluster)), sourceOf(FabricCluster));
-        if (const auto clique = parseUnsigned(text(FabricClique)))
-            facts.set(fact::fabricClique, static_cast<std::int64_t>(*clique), sourceOf(FabricClique));
     }
 
     std::vector<std::string> complaints;
@@ -108,6 +128,7 @@ void GpuRecord::addFabricFacts(Facts& facts) const
     complainIf(isRaised(FabricRecovering), FabricRecovering, "a recovery in progress", false);
     complainIf(!configuration.empty() && configuration != "None" && configuration != "False", FabricConfiguration,
                fmt::format("an incorrect configuration ({})", configuration), true);
+    complainIf(text(FabricPartition) == "False", FabricPartition, "no partition", true);
 }
 
 } // namespace lanemap

@@ -61,6 +61,10 @@ enum class GpuField {
     FabricRouteUnhealthy,
     FabricRecovering,
     FabricConfiguration,
+    FabricPartition,
+    RackSerial,
+    TraySlot,
+    TrayIndex,
 };
 
 /// What each form calls a field; empty where it has none.
@@ -114,6 +118,7 @@ private:
     bool isRaised(GpuField field) const;
     bool noteError(std::string_view what, std::string_view value, int line);
     void addFabricFacts(Facts& facts) const;
+    void addRackFacts(Facts& facts) const;
     Facts facts() const;
     Link ownLink(const Document& document) const;
 

@@ -3,7 +3,7 @@
 #include "import/fields.h"
 #include "import/nvidia_smi/gpu_record.h"
 #include "import/nvidia_smi/readers.h"
-#include "model/gpu_facts.h"
+#include "model/rack_facts.h"
 
 #include <fmt/format.h>
 
@@ -130,7 +130,7 @@ bool isHealthHeading(std::string_view text)
     constexpr auto headings = std::to_array<std::string_view>(
         {"Fabric", "Health", "Remapped Rows", "Bank Remap Availability Histogram", "Retired Pages", "ECC Errors",
          "Ecc Errors", "Volatile", "Aggregate", "Single Bit", "Double Bit", "Aggregate Uncorrectable SRAM Sources",
-         "Clocks Event Reasons", "Clocks Throttle Reasons", "GPU Reset Status"});
+         "Clocks Event Reasons", "Clocks Throttle Reasons", "GPU Reset Status", "Platform Info"});
     return std::ranges::find(headings, text) != headings.end();
 }
 
@@ -142,13 +142,22 @@ bool startsHealthExcerpt(std::string_view text)
     constexpr auto labels = std::to_array<std::string_view>(
         {"HW Slowdown", "HW Thermal Slowdown", "HW Power Brake Slowdown", "SW Thermal Slowdown", "SW Power Cap",
          "Remapping Failure Occurred", "Pending Page Blacklist", "SRAM Threshold Exceeded", "Reset Required",
-         "GPU Recovery Action", "Route Unhealthy"});
+         "GPU Recovery Action", "Route Unhealthy", "CliqueId", "ClusterUUID", "Chassis Serial Number", "Slot Number",
+         "Tray Index"});
     return isQueryEntry(text) && std::ranges::find(labels, splitLabelled(text)->label) != labels.end();
 }
 
 /// Of several GPUs' excerpts, keeps whatever any of them complains of.
 void keepComplaints(Facts& kept, const Facts& facts)
 {
+    const auto differ = [&](auto key) { return kept.get(key) && facts.get(key) && kept.get(key) != facts.get(key); };
+    const auto noteOther = [&](const char* key, std::string words) {
+        kept.set(fact::otherClique, std::move(words), facts.entries().at(key).source);
+    };
+    if (differ(fact::fabricCluster))
+        noteOther(fact::fabricCluster.name, "cluster " + *facts.get(fact::fabricCluster));
+    else if (differ(fact::fabricClique))
+        noteOther(fact::fabricClique.name, fmt::format("clique {}", *facts.get(fact::fabricClique)));
     kept.entries().insert(facts.entries().begin(), facts.entries().end());
     if (facts.get(fact::fabricRegistered) == false)
         kept.entries()[fact::fabricRegistered.name] = facts.entries().at(fact::fabricRegistered.name);
@@ -173,8 +182,13 @@ std::size_t readHealthExcerpt(Document& document, std::size_t first, Facts& fact
         const LabelledValue entry = *splitLabelled(text);
         const GpuFieldNames* names = fields.fieldOf(entry.label);
         // The next GPU's state must not overwrite this one's.
-        if (names && names->field == GpuField::FabricState && !seen.insert(names->field).second)
+        const bool once = names
+            && (names->field == GpuField::FabricState || names->field == GpuField::FabricClique
+                || names->field == GpuField::FabricCluster);
+        if (once && !seen.insert(names->field).second) {
             keepComplaints(facts, std::exchange(gpu, GpuRecord(document.sourceAt(line))).healthFacts());
+            seen = {names->field};
+        }
         document.claim(std::exchange(end, line + 1), line + 1);
         if (!document.endsWithin(line) || entry.value == "Yes" || entry.value == "Active" || entry.value == "Unhealthy")
             fields.read(entry, document.sourceAt(line).line, gpu);

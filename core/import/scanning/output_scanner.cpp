@@ -69,7 +69,7 @@ void OutputScanner::close()
     Snapshot& snapshot = m_open->snapshot;
     markSweeps(snapshot.measurements);
     if (!snapshot.machine.nodes().empty() || !snapshot.measurements.empty() || !snapshot.notices.empty()
-        || !snapshot.machine.facts.entries().empty())
+        || !snapshot.machine.facts.entries().empty() || snapshot.network)
         m_closed.push_back(std::move(*m_open));
     m_open.reset();
     m_statedPairs.clear();

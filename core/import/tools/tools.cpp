@@ -15,6 +15,7 @@ std::vector<Reader> toolReaders()
         {"amd-smi xgmi", "amd-smi xgmi", "xGMI links, and the state of each port", readAmdSmiXgmi},
         {"amd-smi metric", "amd-smi metric; amd-smi static", "AMD GPUs' models, own links and memory errors",
          readAmdSmiGpus},
+        {"nvidia-imex-ctl", "nvidia-imex-ctl -N -H", "a rack's trays, and whether they can share memory", readImex},
         {"mlxlink", "sudo mlxlink -d mlx5_0 -c", "a port's state, rate and bit errors", readMlxlink},
         {"rdma link", "rdma link", "HCAs, and their ports' states", readRdmaLink},
         {"ibdev2netdev", "ibdev2netdev -v", "HCAs, and their network interfaces", readIbdev2netdev},

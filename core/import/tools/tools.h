@@ -12,6 +12,8 @@ std::vector<ReaderOutput> readDcgmExporter(Document& document);
 std::vector<ReaderOutput> readAmdSmiXgmi(Document& document);
 /// `amd-smi metric` and `amd-smi static`, as text and as JSON.
 std::vector<ReaderOutput> readAmdSmiGpus(Document& document);
+/// `nvidia-imex-ctl -N`, as text and as JSON.
+std::vector<ReaderOutput> readImex(Document& document);
 std::vector<ReaderOutput> readMlxlink(Document& document);
 std::vector<ReaderOutput> readRdmaLink(Document& document);
 std::vector<ReaderOutput> readIbdev2netdev(Document& document);
