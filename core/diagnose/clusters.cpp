@@ -163,7 +163,7 @@ void diagnoseCluster(Snapshot& snapshot)
     Network network = given ? *given : Network();
     if (judgeNetwork(network, machines, policy))
         whole = withNetwork(network, ofJudged);
-    else if (given && !ofJudged)
+    else if ((given || !network.domains.empty()) && !ofJudged)
         whole = {network.verdict, network.headline};
     for (Snapshot& machine : machines) {
         for (Finding& finding : machine.findings)

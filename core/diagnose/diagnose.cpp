@@ -3,6 +3,7 @@
 
 #include "diagnose/clusters.h"
 #include "diagnose/locate/locate.h"
+#include "diagnose/racks/racks.h"
 #include "diagnose/rules/rules.h"
 #include "diagnose/verdict.h"
 
@@ -59,6 +60,7 @@ bool diagnoseMachine(Snapshot& snapshot, const std::vector<Finding>& fromTwins)
     snapshot.findings.insert(snapshot.findings.end(), fromTwins.begin(), fromTwins.end());
     for (Finding& finding : snapshot.findings) {
         identifyDevices(snapshot.machine, finding);
+        nameTray(snapshot.machine, finding);
         const AcceptedFinding* acceptance = acceptanceOf(snapshot.policy, snapshot.machine, finding);
         finding.accepted = acceptance && finding.severity != Severity::Note;
         if (finding.accepted && !acceptance->reason.empty())

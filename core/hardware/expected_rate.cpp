@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "hardware/domain_rate.h"
 #include "hardware/rate_model.h"
 #include "hardware/rdma_efficiency.h"
 #include "model/fabric_facts.h"
@@ -466,6 +467,22 @@ std::optional<UnlistedFabric> unlistedFabricOf(const Machine& machine, const Nod
     return UnlistedFabric{.kind = model->fabric->generation ? LinkKind::NvLink : LinkKind::Xgmi,
                           .perPeer = showsFullBoard(machine, *model) ? model->fabric->perPeer : std::nullopt,
                           .toHost = model->fabric->generation && cpu && cpu->nvLinkToGpus};
+}
+
+std::optional<Expectation> expectedDomainRate(const DeviceModel& model, const TestCase& test)
+{
+    if (!model.fabric || !model.fabric->generation)
+        return std::nullopt;
+    const FabricPorts& ports = *model.fabric;
+    const bool kernel = test.engine == CopyEngine::Kernel;
+    const double share
+        = nvlinkEfficiency(ports.generation) * (kernel ? kernelFactor : 1) * duplexFactor(LinkKind::NvLink, test);
+    const Rate nominal = ports.laneRate * ports.links;
+    const double low = test.duplex || test.load != Load::Alone ? twoWayLow : (kernel ? readingLow : healthyShare);
+    return Expectation{.typical = nominal * share,
+                       .low = nominal * share * low,
+                       .high = nominal,
+                       .basis = productOf(fmt::format("NVLink ×{} of a {}", ports.links, model.name), nominal, share)};
 }
 
 std::optional<Rate> usableRate(const Machine& machine, const Link& link, const TestCase& test)

@@ -4,6 +4,7 @@
 #include "model/cluster.h"
 #include "model/fact_keys.h"
 #include "simulate/blueprint.h"
+#include "simulate/rack.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -70,6 +71,8 @@ std::optional<Simulation> loadClusterExample(const Json& blueprint)
     ClusterExample example;
     if (blueprint.contains("fabric"))
         example.build = std::bind_front(buildOnFabric, blueprint);
+    else if (blueprint.contains("rack"))
+        example.build = std::bind_front(buildRack, blueprint);
     if (!example.build)
         return std::nullopt;
     Simulation simulation;

@@ -3,6 +3,7 @@
 
 #include "diagnose/network/fabric_rules.h"
 #include "diagnose/network/network_verdict.h"
+#include "diagnose/racks/racks.h"
 #include "model/cluster.h"
 #include "model/host_names.h"
 #include "model/text.h"
@@ -50,6 +51,7 @@ bool judgeNetwork(Network& network, std::vector<Snapshot>& machines, const Polic
 {
     network.domains.clear();
     const std::vector<fabric::CableReadings> readings = fabric::buildWiring(network, machines);
+    buildNvLinkDomains(network, machines);
     addNamedMachines(network, machines);
 
     NetworkInquiry inquiry(network, machines, policy);
@@ -57,6 +59,7 @@ bool judgeNetwork(Network& network, std::vector<Snapshot>& machines, const Polic
         for (const auto rule : fabricRuleOrder)
             rule(inquiry, readings);
     }
+    judgeRacks(inquiry);
     fabric::judgeAgainstBaseline(inquiry, readings);
     return concludeNetwork(inquiry, machines);
 }

@@ -57,9 +57,10 @@ const AcceptedFinding* siteAcceptanceOf(const NetworkInquiry& inquiry, const Cab
 /// A host sees its end of a bad cable too. The finding that knows both ends takes the place of the host's own.
 void absorbOwnFindings(Finding& finding, Snapshot& host)
 {
-    constexpr std::array seenFromHost{Rule::PortDown, Rule::PortSlow, Rule::PortNarrow, Rule::PortErrors};
-    constexpr std::array seenFromFabric{Rule::CableLost, Rule::CableSlow, Rule::CableNarrow, Rule::CableErrors,
-                                        Rule::CableFlaps};
+    constexpr std::array seenFromHost{Rule::PortDown, Rule::PortSlow, Rule::PortNarrow, Rule::PortErrors,
+                                      Rule::TrayOutsideClique};
+    constexpr std::array seenFromFabric{Rule::CableLost,   Rule::CableSlow,  Rule::CableNarrow,
+                                        Rule::CableErrors, Rule::CableFlaps, Rule::TrayOutsideClique};
     const auto isOneOf = [](const Finding& one, const auto& rules) {
         return std::ranges::count(rules, one.rule, [](Rule rule) { return nameOf(rule); }) > 0;
     };

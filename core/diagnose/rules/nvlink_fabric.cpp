@@ -2,7 +2,7 @@
 // Fabric Manager, and each GPU's registration with the fabric that it runs.
 #include "diagnose/rules/rules.h"
 #include "model/fabric_facts.h"
-#include "model/gpu_facts.h"
+#include "model/rack_facts.h"
 
 namespace lanemap::rules {
 namespace {
@@ -70,6 +70,32 @@ void reportFabricHealth(Inquiry& inquiry)
     }
 }
 
+/// A tray's own GPUs reach each other through the rack's switches too.
+void reportSplitTray(Inquiry& inquiry)
+{
+    std::map<std::string, std::vector<NodeId>> cliques;
+    for (const Node* gpu : inquiry.gpus) {
+        const auto clique = gpu->facts.get(fact::fabricClique);
+        if (clique && gpu->facts.get(fact::fabricCluster) && formOf(*gpu) == GpuForm::Superchip
+            && gpu->facts.get(fact::fabricRegistered) != false)
+            cliques[fmt::format("clique {}", *clique)].push_back(gpu->id);
+    }
+    const auto other = inquiry.machine.facts.get(fact::otherClique);
+    if (cliques.size() < 2 && !other)
+        return;
+    std::string summary = fmt::format("Some of its GPUs are in {} and others are not", other.value_or(""));
+    std::vector<NodeId> odd;
+    if (cliques.size() > 1) {
+        const auto sizeOf = [](const auto& clique) { return clique.second.size(); };
+        const auto most = cliques.extract(std::ranges::max_element(cliques, {}, sizeOf));
+        odd = cliques.begin()->second;
+        summary = fmt::format("{} {} in {} and {} in {}", inquiry.names(odd), odd.size() > 1 ? "are" : "is",
+                              cliques.begin()->first, inquiry.names(most.mapped()), most.key());
+    }
+    inquiry.report(Rule::TrayOutsideClique, Severity::Warning, summary + ", so NVLink does not join them.", odd).next
+        = {"Check the partitions on the rack's switch trays.", commandStep("nvidia-smi -q | grep -A12 Fabric")};
+}
+
 /// Before Hopper a GPU does not tell, so the service itself is looked for.
 void reportStoppedService(Inquiry& inquiry)
 {
@@ -105,6 +131,7 @@ void fabricManager(Inquiry& inquiry)
     if (!reportUnregistered(inquiry))
         reportStoppedService(inquiry);
     reportFabricHealth(inquiry);
+    reportSplitTray(inquiry);
 }
 
 } // namespace lanemap::rules
