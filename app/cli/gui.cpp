@@ -26,6 +26,7 @@ public:
     {
         arguments.operands("SOURCE", m_sources, "The machine; with none, the start page opens");
         arguments.flag("--check", m_check, "Check it at once");
+        arguments.flag("--watch", m_watch, "Watch its traffic at once");
     }
 
     int run() override
@@ -37,6 +38,8 @@ public:
                         "report.html'");
         if (m_check)
             words.emplace_back("--check");
+        if (m_watch)
+            words.emplace_back("--watch");
         words.emplace_back("--");
         words.insert(words.end(), m_sources.begin(), m_sources.end());
         std::vector<char*> arguments(words.size() + 1);
@@ -48,6 +51,7 @@ public:
 private:
     std::vector<std::string> m_sources;
     bool m_check = false;
+    bool m_watch = false;
 };
 
 } // namespace

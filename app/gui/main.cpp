@@ -99,8 +99,8 @@ int showWindow(const QCommandLineParser& arguments, int& argc, char** argv)
         window.fleetPage().read(sources);
     else if (sources == std::vector<std::string>{"-"}) // as a paste, since it cannot be read a second time
         window.open({.paste = PastedText{"standard input", readFile("-")}});
-    else if (!sources.empty() || arguments.isSet("check"))
-        window.open({.sources = sources, .check = arguments.isSet("check")});
+    else if (!sources.empty() || arguments.isSet("check") || arguments.isSet("watch"))
+        window.open({.sources = sources, .check = arguments.isSet("check"), .watch = arguments.isSet("watch")});
     return QApplication::exec();
 }
 
@@ -122,6 +122,7 @@ int run(int& argc, char** argv)
     arguments.addOptions({{{"h", "help"}, "Show this help"},
                           {"version", "Show the version"},
                           {"check", "Check the machine at once"},
+                          {"watch", "Watch its traffic at once"},
                           {"fleet", "Take each file or folder for a machine of its own"},
                           {"dark", "Use the dark palette"},
                           {"ssh-config", "Instead of ~/.ssh/config", "FILE"},

@@ -31,6 +31,14 @@ const char* pathOf(Glyph glyph)
         return "M12 15V3M8 7l4-4 4 4M4 13v7h16v-7";
     case Glyph::Run:
         return "M7 4.5l12 7.5-12 7.5z";
+    case Glyph::Watch:
+        return "M2.5 12H7l3-7.5 4 15 3-7.5h4.5";
+    case Glyph::Pause:
+        return "M8.5 5v14M15.5 5v14";
+    case Glyph::Stop:
+        return "M6 6h12v12H6z";
+    case Glyph::Record:
+        return "M5 12a7 7 0 1 0 14 0a7 7 0 1 0-14 0M10 12a2 2 0 1 0 4 0a2 2 0 1 0-4 0M12 11.9v.2";
     case Glyph::Fit:
         return "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5";
     case Glyph::Compare:

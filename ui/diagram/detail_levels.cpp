@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/diagram/detail_levels.h"
 
+#include "report/diagram/traffic_layer.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -11,18 +13,32 @@ double zoomToFit(QSizeF size, QSizeF room)
     return std::min(room.width() / size.width(), room.height() / size.height());
 }
 
-void DetailLevels::forgetAll()
+void DetailLevels::forgetDrawings()
 {
     m_drawings.clear();
+    m_blanks.clear();
+}
+
+void DetailLevels::forgetAll()
+{
+    forgetDrawings();
     m_sizes.clear();
 }
 
 std::shared_ptr<const Diagram> DetailLevels::at(Detail detail)
 {
     std::shared_ptr<const Diagram>& drawing = m_drawings[detail];
-    if (!drawing) {
-        DiagramOptions options = m_options;
-        options.detail = detail;
+    if (drawing)
+        return drawing;
+    DiagramOptions options = m_options;
+    options.detail = detail;
+    if (options.overlay == Overlay::Traffic) {
+        const auto [blank, isNew] = m_blanks.try_emplace(detail);
+        if (isNew)
+            blank->second = layOutForTraffic(m_session.snapshot(), options);
+        drawing
+            = std::make_shared<const Diagram>(withTraffic(blank->second, m_session.snapshot(), options.frame.get()));
+    } else {
         drawing = std::make_shared<const Diagram>(m_session.isOpen() ? layOutDiagram(m_session.snapshot(), options)
                                                                      : Diagram());
     }

@@ -24,7 +24,9 @@ public:
     DetailLevels(const Session& session, const DiagramOptions& options) : m_session(session), m_options(options) {}
 
     /// For when what is drawn has changed, but no box has moved.
-    void forgetDrawings() { m_drawings.clear(); }
+    void forgetDrawings();
+    /// For when only the frame of traffic has changed.
+    void forgetTraffic() { m_drawings.clear(); }
     void forgetAll();
 
     std::shared_ptr<const Diagram> at(Detail detail);
@@ -41,6 +43,7 @@ private:
     const Session& m_session;
     const DiagramOptions& m_options;
     std::map<Detail, std::shared_ptr<const Diagram>> m_drawings;
+    std::map<Detail, Diagram> m_blanks; ///< ready for any frame of traffic
     std::map<Detail, QSizeF> m_sizes;
 };
 

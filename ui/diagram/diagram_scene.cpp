@@ -142,7 +142,7 @@ void DiagramScene::paint(QPainter& painter, const QRectF& visible, const Highlig
             continue;
         strokeWire(painter, wire, translucent(Ink::Highlight, 0.28F), 9);
         // A suspect keeps its own colour and dashes, and a guess its dots.
-        if (wire.emphasis == Emphasis::None && !wire.inferred && !wire.links.empty())
+        if (wire.emphasis == Emphasis::None && !wire.inferred && !wire.links.empty() && !highlights.keepLanes)
             strokeWire(painter, wire, colour(Ink::Highlight), 1);
         else
             draw(wire, false);

@@ -16,6 +16,7 @@ struct Highlights {
     std::vector<NodeId> keptGroup;    ///< outlined with dashes
     std::unordered_set<LinkId> links; ///< lit
     bool dimOthers = false;
+    bool keepLanes = false; ///< lit wires are drawn as they are, since they show traffic
     const DiagramPart* hovered = nullptr;
     const DiagramBox* cursor = nullptr; ///< where the keyboard is
 };

@@ -4,6 +4,7 @@
 #include "ui/base/strings.h"
 #include "ui/base/theme.h"
 #include "ui/session/comparison.h"
+#include "ui/watch/live_watch.h"
 
 #include <QApplication>
 #include <QMouseEvent>
@@ -39,6 +40,7 @@ DiagramView::DiagramView(Session& session, Selection& selection) : m_session(ses
     });
     connect(&session, &Session::changed, this, &DiagramView::refresh);
     connect(&selection, &Selection::changed, this, &DiagramView::followSelection);
+    connect(&session.watch(), &LiveWatch::advanced, this, &DiagramView::followWatch);
 }
 
 void DiagramView::setOption(bool DiagramOptions::* option, bool on)
@@ -53,6 +55,7 @@ void DiagramView::setOption(bool DiagramOptions::* option, bool on)
 void DiagramView::refresh()
 {
     m_options.marks = m_session.diff() ? marksOf(*m_session.diff()) : DiagramMarks();
+    takeTraffic();
     // The level stays as it is while results arrive.
     if (m_session.isMeasuring())
         m_levels.forgetDrawings();
@@ -62,6 +65,25 @@ void DiagramView::refresh()
         fit();
     else
         showLevel({m_options.detail, m_zoom});
+}
+
+bool DiagramView::takeTraffic()
+{
+    const LiveWatch& watch = m_session.watch();
+    const Overlay overlay = watch.isShown() ? Overlay::Traffic : Overlay::Results;
+    m_options.frame = watch.frame();
+    return std::exchange(m_options.overlay, overlay) != overlay;
+}
+
+void DiagramView::followWatch()
+{
+    const bool sameFrame = m_options.frame && m_options.frame == m_session.watch().frame();
+    if (!takeTraffic() && sameFrame)
+        return;
+    m_levels.forgetTraffic();
+    showLevel({m_options.detail, m_zoom});
+    if (underMouse())
+        m_hovered = partUnder(mapFromGlobal(QCursor::pos()));
 }
 
 void DiagramView::showLevel(DetailLevels::View view)
@@ -189,6 +211,7 @@ void DiagramView::paintEvent(QPaintEvent* event)
                           .keptGroup = m_selection.keptGroup(),
                           .links = {m_selection.links().begin(), m_selection.links().end()},
                           .dimOthers = !m_route.empty() || m_options.route,
+                          .keepLanes = m_options.overlay == Overlay::Traffic,
                           .hovered = m_hovered,
                           .cursor = m_cursorShown && hasFocus() ? diagram().findBox(m_cursor) : nullptr};
     const double share = m_lighting.state() == QAbstractAnimation::Running ? m_lighting.currentValue().toDouble() : 1;
@@ -313,7 +336,7 @@ void DiagramView::chooseAt(QPointF position, Qt::KeyboardModifiers modifiers)
     if (const DiagramBox* box = m_scene.boxAt(toDiagram(position)))
         chooseBox(*box, modifiers);
     else if (const DiagramPart* part = partUnder(position))
-        m_selection.selectLinks(part->links);
+        modifiers == Qt::NoModifier ? m_selection.selectLinks(part->links) : m_selection.toggleLinks(part->links);
     else if (modifiers == Qt::NoModifier)
         m_selection.clear();
 }

@@ -63,6 +63,9 @@ private:
     void panBy(QPointF offset);
     void reveal(const DiagramBox& box);
     void followSelection();
+    void followWatch();
+    /// Gives whether the overlay is now another.
+    bool takeTraffic();
     void chooseBox(const DiagramBox& box, Qt::KeyboardModifiers modifiers);
     void chooseAt(QPointF position, Qt::KeyboardModifiers modifiers);
     void chooseFramed(const QRect& frame);

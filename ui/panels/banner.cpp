@@ -9,6 +9,7 @@
 #include "ui/base/strings.h"
 #include "ui/panels/strip.h"
 #include "ui/session/scope.h"
+#include "ui/watch/live_watch.h"
 
 #include <QBoxLayout>
 #include <QComboBox>
@@ -77,6 +78,8 @@ Banner::Banner(Session& session)
     });
     connect(m_back, &QPushButton::clicked, &session, &Session::showNetwork);
     connect(&session, &Session::changed, this, &Banner::refresh);
+    connect(&session, &Session::summed, this, [this] { m_session.showsNetwork() ? showNetwork() : showVerdict(); });
+    connect(&session.watch(), &LiveWatch::changed, this, &Banner::refresh);
     connect(&session.worker(), &Worker::changed, this, [this] {
         m_testRest->setEnabled(!m_session.worker().isBusy());
         if (m_session.isMeasuring() != m_wasMeasuring)
@@ -110,16 +113,20 @@ void Banner::showVerdict()
     const bool alarm = verdict == Verdict::Fault || verdict == Verdict::Warning;
     const bool unproven = !alarm && !m_session.isMeasuring() && !isMachineTested(snapshot);
     const bool measurable = m_session.whyNotMeasurable().isEmpty();
+    const bool watching = m_session.watch().isRunning();
     // An alarm stands while tests run. An all-clear does not, since the results so far have not been judged.
     if (m_session.isMeasuring() && !alarm)
         m_verdict->showPending("The verdict follows the last test.", subject);
+    else if (watching && verdict == Verdict::Ok)
+        m_verdict->showWatching(headline, subject);
     else if (unproven && verdict == Verdict::Ok)
-        m_verdict->showUnproven(hasBeenMeasured(snapshot), headline, subject);
+        m_verdict->showUnproven(hasBeenMeasured(snapshot) || snapshot.watched, headline, subject);
     else
         m_verdict->showVerdict(verdict, headline, subject);
 
     if (const QString coverage = unproven ? qs(describeCoverage(snapshot)) : QString(); !coverage.isEmpty())
-        m_verdict->setDetail(coverage + (measurable ? "." : ". The output of a benchmark would test more."));
+        m_verdict->setDetail(coverage
+                             + (measurable || watching ? "." : ". The output of a benchmark would test more."));
     m_testRest->setText(hasBeenMeasured(snapshot) ? "Test the rest" : "Test it");
     m_testRest->setVisible(unproven && measurable && checkWouldAddTests(snapshot));
 }

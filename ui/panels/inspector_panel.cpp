@@ -4,6 +4,8 @@
 #include "report/wording.h"
 #include "ui/base/strings.h"
 #include "ui/base/theme.h"
+#include "ui/watch/chosen_lanes.h"
+#include "ui/watch/live_watch.h"
 
 #include <QAction>
 #include <QClipboard>
@@ -32,7 +34,12 @@ InspectorPanel::InspectorPanel(Session& session, Selection& selection) : m_sessi
     setContextMenuPolicy(Qt::ActionsContextMenu);
     connect(addAction("Copy"), &QAction::triggered, this, &InspectorPanel::copySelectedRows);
     connect(&session, &Session::changed, this, &InspectorPanel::refresh);
-    connect(&selection, &Selection::changed, this, &InspectorPanel::refresh);
+    connect(&selection, &Selection::changed, this, [this] {
+        clearSelection();
+        scrollToTop();
+        refresh();
+    });
+    connect(&session.watch(), &LiveWatch::advanced, this, &InspectorPanel::refresh);
     const auto citeRow = [this](const QTreeWidgetItem* item) {
         if (const auto found = m_origins.find(item); found != m_origins.end())
             m_selection.cite({found->second});
@@ -82,6 +89,8 @@ std::vector<Inspection> InspectorPanel::gather() const
     }
     if (sections.empty())
         sections.push_back(inspect(machine));
+    const std::vector<Inspection> traffic = inspectTraffic(m_session, m_selection);
+    sections.insert(sections.begin(), traffic.begin(), traffic.end());
     return sections;
 }
 
@@ -99,19 +108,31 @@ void InspectorPanel::refresh()
     if (text == std::exchange(m_shown, text))
         return;
 
-    clear();
+    // Items are reused, so that the list keeps its place and its selection while traffic changes.
+    const auto itemAt = [](QTreeWidgetItem* parent, int index) {
+        return index < parent->childCount() ? parent->child(index) : new QTreeWidgetItem(parent);
+    };
+    const auto dropFrom = [](QTreeWidgetItem* parent, int index) {
+        while (parent->childCount() > index)
+            delete parent->takeChild(index);
+    };
+    int headings = 0;
     m_origins.clear();
     QFont bold = font();
     bold.setBold(true);
     for (const Inspection& section : sections) {
-        auto* heading = new QTreeWidgetItem(this, {qs(section.title)});
+        QTreeWidgetItem* heading = itemAt(invisibleRootItem(), headings++);
+        heading->setText(0, qs(section.title));
         heading->setFirstColumnSpanned(true);
         heading->setSizeHint(0, {0, fontMetrics().height() + 5});
         heading->setFont(0, bold);
         heading->setBackground(0, colour(Ink::Panel));
+        int rows = 0;
         for (const InspectorRow& row : section.rows) {
-            auto* item
-                = new QTreeWidgetItem(heading, {qs(row.label), qs(row.value).replace('\n', "; "), qs(row.source)});
+            QTreeWidgetItem* item = itemAt(heading, rows++);
+            item->setText(0, qs(row.label));
+            item->setText(1, qs(row.value).replace('\n', "; "));
+            item->setText(2, qs(row.source));
             for (int column = 0; column < 3; ++column)
                 item->setToolTip(column, plainTip(qs(joinPresent({row.label + ": " + row.value, row.source}, "\n"))));
             item->setForeground(0, colour(Ink::MutedText));
@@ -122,7 +143,9 @@ void InspectorPanel::refresh()
                 item->setForeground(2, colour(Ink::Highlight));
             }
         }
+        dropFrom(heading, rows);
     }
+    dropFrom(invisibleRootItem(), headings);
     expandAll();
     fitColumns();
 }

@@ -143,6 +143,12 @@ void VerdictStrip::showPending(const QString& headline, const QString& subject)
     setWords("Measuring", headline, subject);
 }
 
+void VerdictStrip::showWatching(const QString& headline, const QString& subject)
+{
+    setLook(icon(Glyph::Watch, Ink::Highlight), Ink::Highlight);
+    setWords("Watching", headline, subject);
+}
+
 void VerdictStrip::setWords(const QString& word, const QString& headline, const QString& subject)
 {
     m_word->setText(word);

@@ -65,6 +65,8 @@ public:
     void setDetail(const QString& detail);
     /// No verdict yet, since tests are running.
     void showPending(const QString& headline, const QString& subject);
+    /// Nothing wrong so far, in a watch that goes on.
+    void showWatching(const QString& headline, const QString& subject);
     /// Puts the widget at the right end.
     void append(QWidget* widget);
 

@@ -5,6 +5,8 @@
 #include "ui/plots/paths_page.h"
 #include "ui/plots/results_page.h"
 #include "ui/plots/sweep_page.h"
+#include "ui/watch/live_watch.h"
+#include "ui/watch/traffic_page.h"
 
 #include <QBoxLayout>
 #include <QTabBar>
@@ -27,18 +29,23 @@ PlotsPanel::PlotsPanel(Session& session, Selection& selection)
     auto* sweeps = new SweepPage(session, selection);
     auto* paths = new PathsPage(session, selection);
     auto* events = new EventsPage(session, selection);
+    auto* traffic = new TrafficPage(session, selection);
     addPage("Heatmap", m_heatmap);
     addPage("Results", table);
     addPage("Sweeps", sweeps);
     addPage("Paths", paths);
     addPage("Events", events);
+    addPage("Traffic", traffic);
     turnTo(m_heatmap);
 
     const auto turnToResults = [=, this, &session] {
         const std::vector<Measurement>& results = session.snapshot().measurements;
         const bool hasEvents = !session.snapshot().events.empty();
         m_tabs->setTabVisible(indexOf(events), hasEvents);
-        if (results.empty() && hasEvents)
+        m_tabs->setTabVisible(indexOf(traffic), session.watch().hasTraffic());
+        if (session.watch().isReplay())
+            turnTo(traffic);
+        else if (results.empty() && hasEvents)
             turnTo(events);
         else if (!results.empty() && std::ranges::all_of(results, &Measurement::sweep))
             turnTo(sweeps);
@@ -60,6 +67,10 @@ PlotsPanel::PlotsPanel(Session& session, Selection& selection)
         // The table has the worst at its top already.
         if (m_heatmap->showAlarm() && &currentPage() != table)
             turnTo(m_heatmap);
+    });
+    connect(&session.watch(), &LiveWatch::started, this, [=, this] {
+        m_tabs->setTabVisible(indexOf(traffic), true);
+        turnTo(traffic);
     });
     connect(&session, &Session::added, this, turnToResults);
     connect(&session, &Session::opened, this, turnToResults);

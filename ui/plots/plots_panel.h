@@ -7,8 +7,8 @@ class QTabBar;
 
 namespace lanemap::ui {
 
-/// The heatmap, the table of results, the sweeps, the path classes and the events. It turns to wherever new results
-/// will appear.
+/// The heatmap, the table of results, the sweeps, the path classes, the events and the traffic. It turns to wherever
+/// new results will appear.
 class PlotsPanel : public QWidget {
     Q_OBJECT
 

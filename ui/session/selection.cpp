@@ -91,6 +91,14 @@ void Selection::selectLinks(std::vector<LinkId> links)
     choose({.kind = links.empty() ? Kind::Nothing : Kind::Links, .links = std::move(links)});
 }
 
+void Selection::toggleLinks(const std::vector<LinkId>& wire)
+{
+    std::vector<LinkId> chosen = links();
+    if (std::erase_if(chosen, [&](const LinkId& link) { return has(wire, link); }) == 0)
+        chosen.insert(chosen.end(), wire.begin(), wire.end());
+    selectLinks(std::move(chosen));
+}
+
 void Selection::selectTest(const TestCase& test, const MeasurementId& measurement)
 {
     choose({.kind = Kind::Test, .devices = devicesOf(test), .test = test, .measurement = measurement});

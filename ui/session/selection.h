@@ -21,6 +21,8 @@ public:
     void toggle(const NodeId& device);
     void selectDevices(std::vector<NodeId> devices);
     void selectLinks(std::vector<LinkId> links);
+    /// Adds the links of one wire to those that are selected, or takes them away.
+    void toggleLinks(const std::vector<LinkId>& wire);
     /// A heatmap's cell or a sweep's point. The measurement may be empty.
     void selectTest(const TestCase& test, const MeasurementId& measurement);
     void selectFinding(const Finding& finding);

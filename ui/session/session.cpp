@@ -9,6 +9,8 @@
 #include "report/network/network_wording.h"
 #include "report/wording.h"
 #include "ui/base/strings.h"
+#include "ui/watch/live_watch.h"
+#include "workflow/watch.h"
 
 #include <QDir>
 #include <QFileInfo>
@@ -47,7 +49,7 @@ QString shortNames(const std::vector<std::string>& sources)
 
 } // namespace
 
-Session::Session()
+Session::Session() : m_watch(std::make_unique<LiveWatch>(*this))
 {
     // Results can arrive far faster than they are worth drawing.
     m_refresh.setSingleShot(true);
@@ -101,6 +103,8 @@ QString Session::whyNotMeasurable() const
         return "Another machine is being opened.";
     if (!isOpen())
         return "No machine is open.";
+    if (!m_whyNotMeasurable && m_watch->isRunning())
+        return "Stop watching first: a test would disturb the job.";
     if (!m_whyNotMeasurable && m_shown != &m_whole)
         return "This machine of the cluster is known only from a file.";
     return m_whyNotMeasurable ? sentence(*m_whyNotMeasurable) : QString();
@@ -148,10 +152,14 @@ void Session::add(const PastedText& paste)
 
 void Session::undoAddition()
 {
-    if (m_additions.empty() || m_worker.isBusy())
+    if (m_additions.empty() || m_worker.isBusy() || refuseWhileWatching())
         return;
     queue("Taking back " + *lastAddition(), [this, last = m_additions.back()](Workbench& workbench, std::stop_token) {
-        workbench.restore(*last.before);
+        Snapshot before = *last.before;
+        // What a watch has seen since stays, as results do.
+        if (!workbench.whyNotMeasurable())
+            before.watched = workbench.snapshot().watched;
+        workbench.restore(std::move(before));
         m_worker.deliver([this, last] {
             m_additions.pop_back();
             m_pastes.erase(last.names.front());
@@ -248,6 +256,8 @@ void Session::save(const std::filesystem::path& path)
 
 void Session::queueAddition(const std::vector<std::string>& names, const std::shared_ptr<const PastedText>& paste)
 {
+    if (refuseWhileWatching())
+        return;
     queue("Adding " + shortNames(names), [=, this](Workbench& workbench, std::stop_token) {
         const auto before = std::make_shared<const Snapshot>(workbench.snapshot());
         try {
@@ -327,11 +337,13 @@ void Session::publish(std::optional<Opening> opening)
 {
     m_worker.deliver([this, opening = std::move(opening),
                       snapshot = std::make_shared<Snapshot>(m_workbench->snapshot()),
-                      why = m_workbench->whyNotMeasurable(), degraded = m_workbench->degradedLinks()] {
+                      why = m_workbench->whyNotMeasurable(), whyNotWatched = lanemap::whyNotWatchable(*m_workbench),
+                      degraded = m_workbench->degradedLinks()] {
         const Machine before = machine();
         m_refresh.stop();
         m_whole = std::move(*snapshot);
         m_whyNotMeasurable = why;
+        m_whyNotWatchable = whyNotWatched;
         m_degraded = degraded;
         m_measuring = false;
         if (opening)
@@ -347,6 +359,8 @@ void Session::publish(std::optional<Opening> opening)
         // An example's first figures are the same every time, so losing them is not worth a question.
         if (opening && opening->check && !why && !m_worker.isStopping())
             queueCheck(CheckDepth::Quick, machine().origin != MachineOrigin::Simulated);
+        if (opening && opening->watch && !m_worker.isStopping())
+            m_watch->start();
     });
 }
 
@@ -361,6 +375,7 @@ void Session::start(const Opening& opening)
     m_unsavedPastes.clear();
     m_earlier.reset();
     m_diff.reset();
+    m_watch->reset(m_whyNotMeasurable && !m_whyNotWatchable);
     if (opening.paste)
         keep(std::make_shared<const PastedText>(*opening.paste));
 }

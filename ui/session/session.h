@@ -5,12 +5,15 @@
 #include "ui/session/worker.h"
 #include "workflow/workbench.h"
 
+#include <QDeadlineTimer>
 #include <QTimer>
 
 #include <map>
 #include <set>
 
 namespace lanemap::ui {
+
+class LiveWatch;
 
 /// What to open: sources, or else a paste.
 struct Opening {
@@ -19,6 +22,7 @@ struct Opening {
     OpenOptions options;
     bool check = false;   ///< run the quick check once it is open
     bool remember = true; ///< list it among the recent ones
+    bool watch = false;   ///< start to watch it once it is open
 };
 
 /// The open machine, as the window sees it. The Workbench lives on the worker's thread; this holds a copy of its
@@ -27,6 +31,8 @@ class Session : public QObject {
     Q_OBJECT
 
 public:
+    using Step = std::function<void(Workbench&, std::stop_token)>;
+
     Session();
     ~Session() override;
 
@@ -44,13 +50,15 @@ public:
     QString title() const;
     /// Empty if tests can run.
     QString whyNotMeasurable() const;
+    /// Empty if a watch can start.
+    QString whyNotWatchable() const;
     /// While true, the findings lag behind the measurements.
     bool isMeasuring() const { return m_measuring; }
     bool hasUnsavedMeasurements() const { return m_unsaved; }
     /// Measurements, or pasted text.
     bool hasUnsavedWork() const { return m_unsaved || !m_unsavedPastes.empty(); }
     /// Whether opening its sources again would lose nothing.
-    bool isAsOpened() const { return !hasUnsavedWork() && m_additions.empty() && m_degraded.empty() && !m_earlier; }
+    bool isAsOpened() const;
     /// The sources that undoAddition() would take back; nothing if there are none.
     std::optional<QString> lastAddition() const;
     /// The links of an example that have a fault planted in them.
@@ -62,6 +70,7 @@ public:
     /// How the machine differs from the snapshot that it is compared with, if there is one.
     const std::optional<Diff>& diff() const { return m_diff; }
     Worker& worker() { return m_worker; }
+    LiveWatch& watch() const { return *m_watch; }
 
     // These queue their work and return. A failure is reported through the worker, and loses nothing.
     void open(const Opening& opening);
@@ -76,7 +85,11 @@ public:
     void degrade(const LinkId& link, const std::string& how);
     void repair(const LinkId& link);
     void compareWith(const std::string& source);
+    /// Any other step. Whatever it leaves in the workbench is shown.
+    void queue(const QString& title, Step step);
 
+    /// Takes the machine as a watch has judged it.
+    void showWatched(const Snapshot& judged);
     void stopComparing();
     /// Turns to another machine of the cluster.
     void showMachine(const std::string& name);
@@ -94,6 +107,8 @@ signals:
     void machineChanged();
     /// Anything in the snapshot may differ.
     void changed();
+    /// A watch has more to say, but nothing new: only the headline and the sums differ.
+    void summed();
     /// A source has been merged in, or taken back.
     void added();
     /// A check has ended, and has been judged.
@@ -106,14 +121,12 @@ signals:
     void remoteProgramMissing(const QString& message, const lanemap::ui::Opening& opening);
 
 private:
-    using Step = std::function<void(Workbench&, std::stop_token)>;
-
     struct Addition {
         std::vector<std::string> names;
         std::shared_ptr<const Snapshot> before;
     };
 
-    void queue(const QString& title, Step step);
+    bool refuseWhileWatching();
     void queueAddition(const std::vector<std::string>& names, const std::shared_ptr<const PastedText>& paste);
     void queueCheck(CheckDepth depth, bool worthSaving);
     void queueRewiring(const std::function<void(Workbench&)>& rewire);
@@ -139,6 +152,8 @@ private:
     std::optional<Diff> m_diff;
     std::optional<Opening> m_opening;
     std::optional<std::string> m_whyNotMeasurable;
+    std::optional<std::string> m_whyNotWatchable;
+    QDeadlineTimer m_figuresFresh; ///< those in the findings of a watch
     int m_openingsQueued = 0;
     bool m_unsaved = false;
     bool m_measuring = false;
@@ -146,6 +161,7 @@ private:
     QTimer m_refresh;
     std::unique_ptr<Workbench> m_workbench; ///< only for the worker's thread
     Worker m_worker;
+    std::unique_ptr<LiveWatch> m_watch; ///< goes before the worker, whose thread started its probe
 };
 
 } // namespace lanemap::ui

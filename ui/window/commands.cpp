@@ -10,6 +10,7 @@
 #include "ui/fleet/fleet_page.h"
 #include "ui/network/network_selection.h"
 #include "ui/panels/work_progress.h"
+#include "ui/watch/live_watch.h"
 #include "ui/window/explorer.h"
 #include "ui/window/main_window.h"
 
@@ -86,6 +87,7 @@ Commands::Commands(MainWindow& window)
     makeSavingActions(*file);
     makeEditMenu();
     makeTestMenu();
+    makeWatchMenu();
     makeViewMenu();
     makeHelpMenu();
     makeSearchField();
@@ -225,6 +227,14 @@ QString Commands::whyNot(Needs needs) const
         return session.showsNetwork() ? "Go into a host first." : unseen;
     case Needs::MeasurableMachine:
         return unseen.isEmpty() ? session.whyNotMeasurable() : unseen;
+    case Needs::WatchableMachine:
+        return unseen.isEmpty() && !session.watch().isRunning() ? session.whyNotWatchable() : unseen;
+    case Needs::RecordableMachine:
+        return session.watch().isReplay() ? "It is a recording already." : whyNot(Needs::WatchableMachine);
+    case Needs::RunningWatch:
+        return session.watch().isRunning() ? unseen : "Nothing is being watched.";
+    case Needs::Traffic:
+        return session.watch().hasTraffic() ? unseen : "This machine has not been watched.";
     case Needs::Plan:
         return unseen.isEmpty() ? m_window.selection().whyNotRunnable() : unseen;
     case Needs::Work:

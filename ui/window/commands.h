@@ -30,6 +30,10 @@ private:
         ShownMachine,
         Diagram, ///< of a machine, rather than a network's map
         MeasurableMachine,
+        WatchableMachine,
+        RecordableMachine,
+        RunningWatch,
+        Traffic,
         Plan,
         Work,
         WayBack,
@@ -48,6 +52,7 @@ private:
     void makeSavingActions(QMenu& file);
     void makeEditMenu();
     void makeTestMenu();
+    void makeWatchMenu();
     void makeViewMenu();
     void makeDiagramActions(QMenu& view);
     void makeSchemeMenu(QMenu& view);

@@ -12,6 +12,8 @@
 #include "ui/panels/test_bar.h"
 #include "ui/plots/plots_panel.h"
 #include "ui/source/source_panel.h"
+#include "ui/watch/live_watch.h"
+#include "ui/watch/watch_bar.h"
 #include "ui/window/dock_area.h"
 
 #include <QBoxLayout>
@@ -36,6 +38,18 @@ QWidget* stageOf(QWidget* picture, std::initializer_list<QWidget*> bars)
     return stage;
 }
 
+/// The bars take turns in one place, so that the diagram keeps its size.
+QWidget* stackBars(Session& session, Selection& selection)
+{
+    auto* bars = new QStackedWidget;
+    bars->addWidget(new TestBar(session, selection));
+    bars->addWidget(new WatchBar(session));
+    const auto turn = [bars, &session] { bars->setCurrentIndex(session.watch().isShown() ? 1 : 0); };
+    QObject::connect(&session, &Session::changed, bars, turn);
+    QObject::connect(&session.watch(), &LiveWatch::changed, bars, turn);
+    return bars;
+}
+
 } // namespace
 
 Explorer::Explorer(Session& session, Selection& selection)
@@ -49,7 +63,7 @@ Explorer::Explorer(Session& session, Selection& selection)
       m_plots(new PlotsPanel(session, selection)),
       m_tree(new DeviceTree(session, selection)),
       m_source(new SourcePanel(session, selection)),
-      m_testBar(new TestBar(session, selection))
+      m_testBar(stackBars(session, selection))
 {
     m_stages->addWidget(stageOf(m_diagram, {m_testBar}));
     m_stages->addWidget(stageOf(m_map, {new NetworkBar(session, *m_network)}));
@@ -68,6 +82,7 @@ Explorer::Explorer(Session& session, Selection& selection)
     setFocusProxy(m_dockArea->dock(Panel::Findings).widget());
 
     connect(&session, &Session::runStarted, &m_dockArea->dock(Panel::Plots), &QWidget::raise);
+    connect(&session.watch(), &LiveWatch::started, &m_dockArea->dock(Panel::Plots), &QWidget::raise);
     connect(&session, &Session::machineChanged, this, [this] { m_rewired = true; });
     connect(&session, &Session::changed, this, [this] {
         if (std::exchange(m_rewired, false) || isTurning())

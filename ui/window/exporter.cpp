@@ -4,6 +4,7 @@
 #include "model/cluster.h"
 #include "model/files.h"
 #include "model/snapshot_file.h"
+#include "model/traffic_frame.h"
 #include "report/anonymize.h"
 #include "report/export/export.h"
 #include "ui/base/dialogs.h"
@@ -75,6 +76,12 @@ std::string Exporter::diagram() const
     options.title = true;
     options.route = route();
     options.lightRoute = true;
+    // A program's name may tell what the machine is used for.
+    if (options.frame && m_choices.anonymized) {
+        TrafficFrame frame = *options.frame;
+        frame.processes.clear();
+        options.frame = std::make_shared<const TrafficFrame>(std::move(frame));
+    }
     return diagramSvg(layOutDiagram(subject(), options), palette());
 }
 

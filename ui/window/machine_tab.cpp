@@ -4,6 +4,7 @@
 #include "ui/base/icons.h"
 #include "ui/base/strings.h"
 #include "ui/session/scope.h"
+#include "ui/watch/live_watch.h"
 #include "ui/window/explorer.h"
 #include "ui/window/exporter.h"
 
@@ -53,6 +54,8 @@ QIcon MachineTab::badge()
     if (m_session.worker().isBusy())
         return icon(Glyph::Run, Ink::Highlight);
     const Snapshot& whole = m_session.whole();
+    if (m_session.watch().isRunning() && whole.verdict == Verdict::Ok)
+        return icon(Glyph::Watch, Ink::Highlight);
     return verdictIcon(whole.verdict, isTestedThroughout(whole));
 }
 

@@ -8,6 +8,7 @@
 #include "ui/fleet/fleet_page.h"
 #include "ui/network/network_view.h"
 #include "ui/panels/strip.h"
+#include "ui/watch/live_watch.h"
 #include "ui/window/commands.h"
 #include "ui/window/dock_area.h"
 #include "ui/window/explorer.h"
@@ -121,6 +122,11 @@ MachineTab* MainWindow::makeTab()
     });
     connect(session, &Session::remoteProgramMissing, this, &MainWindow::offerInstallation);
     connect(session, &Session::changed, this, &MainWindow::refresh);
+    connect(&session->watch(), &LiveWatch::changed, this, &MainWindow::refresh);
+    connect(&session->watch(), &LiveWatch::recorded, this, [this](const std::filesystem::path& file) {
+        rememberSources({file.string()});
+        say("Recorded " + qs(file.string()));
+    });
     connect(session, &Session::saved, this,
             [](const std::filesystem::path& file) { rememberSources({file.string()}); });
     connect(session, &Session::opened, this, [session] {

@@ -298,6 +298,7 @@ void Commands::showShortcuts()
           {"Double click, Enter", "In a network: go into a host, or list a switch's ports"},
           {"N", "In a network: the next fault or warning"},
           {"Shift+arrows", "Pan"},
+          {"Click on the timeline", "The traffic at that moment; End goes on"},
           {"Right-click", "Degrade or repair a link of an example"},
           {"Esc", "Cancel the tests, or clear the selection"}})
         rows += QString("<tr><td><b>%1</b></td><td>%2</td></tr>").arg(keys, meaning);
