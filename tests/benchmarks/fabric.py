@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""usage: fabric.py LANEMAP
+"""usage: fabric.py LANEMAP [BENCHMARK_WINDOW]
 
-Times `lanemap check` on what ibnetdiscover would print of three-tier fabrics with one bad cable.
+Times `lanemap check` on what ibnetdiscover would print of three-tier fabrics with one bad cable, and then
+the window on the larger one.
 """
 
 from __future__ import annotations
@@ -129,13 +130,24 @@ def measure(lanemap: str, pods: int, leaves_per_pod: int) -> tuple[int, float]:
     return 2 * len(cables), median
 
 
+def measure_window(benchmark: str, pods: int, leaves_per_pod: int) -> None:
+    devices, cables = build_fabric(pods, leaves_per_pod)
+    random.Random(pods).choice(cables).mode = "2xNDR"
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "fabric.txt")
+        file.write_text(listing_of(devices))
+        subprocess.run([benchmark, file], check=True)
+
+
 def main() -> None:
-    if len(sys.argv) != 2:
+    if len(sys.argv) not in {2, 3}:
         sys.exit(__doc__)
     few_ports, few_seconds = measure(sys.argv[1], 2, 24)
     ports, seconds = measure(sys.argv[1], 16, 32)
     print(f"{ports / few_ports:.1f} times the ports take {seconds / few_seconds:.1f} times as long")
-    print("targets: 2 s and 300 MB for 25,000 ports, and 12 times as long for 10 times the ports")
+    print("targets: 2 s and 300 MB for 25,000 ports, and 12 times as long for 10 times the ports", flush=True)
+    if len(sys.argv) == 3:
+        measure_window(sys.argv[2], 16, 32)
 
 
 if __name__ == "__main__":

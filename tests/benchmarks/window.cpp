@@ -4,6 +4,7 @@
 #include "ui/base/theme.h"
 #include "ui/diagram/diagram_view.h"
 #include "ui/fleet/fleet_page.h"
+#include "ui/network/network_view.h"
 #include "ui/window/explorer.h"
 #include "ui/window/main_window.h"
 
@@ -40,11 +41,12 @@ double millisecondsSinceExec()
         - parseDouble(fields.at(19)).value() * 1e3 / static_cast<double>(sysconf(_SC_CLK_TCK));
 }
 
-void printPeakMemory(const char* when)
+void printPeakMemory(const char* when, int target = 200)
 {
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
-    fmt::print("peak memory {}: {:.0f} MB (target 200)\n", when, static_cast<double>(usage.ru_maxrss) * 1024 / 1e6);
+    fmt::print("peak memory {}: {:.0f} MB (target {})\n", when, static_cast<double>(usage.ru_maxrss) * 1024 / 1e6,
+               target);
 }
 
 void finishWork(ui::MainWindow& window)
@@ -84,6 +86,29 @@ void timeDiagram(ui::DiagramView& view)
         QApplication::sendEvent(&view, &key);
     });
     timeFrames("zoom, " + boxes, [&](int frame) { view.zoomBy(frame % 20 < 10 ? 1.2 : 1 / 1.2); });
+}
+
+void timeNetwork(ui::MainWindow& window)
+{
+    const NetworkOutline& outline = *window.explorer().networkSelection().outline();
+    fmt::print(
+        "first picture of {} switches and {} ports, {} in trouble: {:.0f} ms, of which CPU {:.0f} ms (target 2000)\n",
+        outline.switches().size(), 2 * outline.tally().total(), countOf(outline.troubled().size(), "cable"),
+        millisecondsSinceExec(), millisecondsOn(CLOCK_PROCESS_CPUTIME_ID));
+    timeFrames("network, search", [&](int frame) {
+        const std::size_t index = static_cast<std::size_t>(frame) * 37 % outline.switches().size();
+        window.explorer().search(QString::fromStdString(outline.switches()[index].label));
+    });
+    ui::NetworkView& view = window.explorer().networkView();
+    const double start = millisecondsOn(CLOCK_MONOTONIC);
+    view.setUnfolded(true);
+    QApplication::processEvents();
+    fmt::print("network, unfolded into {} parts: {:.0f} ms\n", view.map().parts.size(),
+               millisecondsOn(CLOCK_MONOTONIC) - start);
+    QScrollBar* bar = view.verticalScrollBar();
+    timeFrames("network, unfolded, a page at a time",
+               [&](int frame) { bar->setValue(frame * bar->pageStep() % (bar->maximum() + 1)); });
+    printPeakMemory("with the network", 300);
 }
 
 void timeFleet(ui::MainWindow& window, const std::filesystem::path& folder)
@@ -131,6 +156,10 @@ int main(int argc, char** argv)
     if (!window.session().isOpen())
         return 1;
     window.repaint();
+    if (window.session().showsNetwork()) {
+        timeNetwork(window);
+        return 0;
+    }
     fmt::print("first picture of {} ({} devices): {:.0f} ms, of which CPU {:.0f} ms (target 1000)\n", source,
                window.session().machine().nodes().size(), millisecondsSinceExec(),
                millisecondsOn(CLOCK_PROCESS_CPUTIME_ID));

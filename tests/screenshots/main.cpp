@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "model/files.h"
 #include "model/snapshot_file.h"
+#include "simulate/cluster_example.h"
 #include "simulate/examples.h"
 #include "ui/base/theme.h"
 #include "ui/diagram/diagram_view.h"
 #include "ui/fleet/fleet_page.h"
+#include "ui/network/network_selection.h"
 #include "ui/window/explorer.h"
 #include "ui/window/exporter.h"
 #include "ui/window/main_window.h"
@@ -99,6 +101,15 @@ void takeAll(const std::filesystem::path& images, const std::filesystem::path& s
     take(images / "comparison.png", {1366, 740}, ui::Scheme::Light, [&](ui::MainWindow& window) {
         window.open({.sources = {saveChecked(scratch / "today.json", "switch1")}});
         window.session().compareWith(saveChecked(scratch / "last-week.json"));
+    });
+    take(images / "fabric.png", {1366, 768}, ui::Scheme::Light, [](ui::MainWindow& window) {
+        openExample(window, "rail-cluster");
+        for (const auto& [end, how] :
+             {std::pair("leaf3:22", "1x"), {"node22:mlx5_5", "errors"}, {"leaf14:27", "down"}}) {
+            window.session().degrade(resolveDegradable(window.session().whole(), end), how);
+            settle(window);
+        }
+        window.explorer().networkSelection().selectNextAlarm();
     });
     take(images / "fleet.png", {1366, 440}, ui::Scheme::Light, [&](ui::MainWindow& window) {
         std::vector<std::string> files;
