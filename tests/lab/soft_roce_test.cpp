@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "lab/guest.h"
 #include "model/fact_keys.h"
+#include "model/text.h"
 #include "support/findings.h"
 #include "support/suite.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 using namespace lanemap;
 using namespace lanemap::test;
@@ -103,6 +105,39 @@ private slots:
         const double perftest = parseDouble(m_guest->output("perftest-rate write rxe2 rxe0 -n 60 -t 4 -u 17")).value();
         qInfo("Lanemap %.3f MB/s, perftest %.3f MB/s", ours->rate->gbPerSecond() * 1000, perftest);
         QVERIFY(std::abs(ours->rate->gbPerSecond() * 1000 / perftest - 1) < 0.1);
+    }
+
+    void aNormalUserWatchesPerftestsTrafficOnTheRightPorts()
+    {
+        throttle(2);
+        const std::string frames
+            = m_guest->output(asNormalUser + R"(lanemap watch --format json --interval 500ms >frames & watcher=$!
+                until [[ -s frames ]]; do kill -0 $watcher; sleep 0.1; done
+                perftest-rate write rxe2 rxe0 -n 40 -t 4 -u 17 >perftest
+                sleep 1; kill -TERM $watcher; wait $watcher; cat frames)");
+        std::map<std::string, double> megabytes;
+        double fastest = 0;
+        double lastEnd = 0;
+        for (const std::string_view line : split(trim(frames), '\n')) {
+            const auto frame = nlohmann::json::parse(line);
+            const double end = frame.value("seconds", lastEnd);
+            for (const auto& entry : frame.value("traffic", nlohmann::json::array())) {
+                const double rate = entry.at("gb_per_s").get<double>() * 1000;
+                megabytes[fmt::format("{} to {}", entry.value("from", ""), entry.value("to", ""))]
+                    += rate * (end - lastEnd);
+                fastest = std::max(fastest, rate);
+            }
+            lastEnd = end;
+        }
+        const double payload = 40 * 65536 / 1e6;
+        const double perftest = parseDouble(m_guest->output("cat perftest")).value();
+        qInfo("%s MB, of %.3f; at most %.3f MB/s, perftest %.3f", nlohmann::json(megabytes).dump().c_str(), payload,
+              fastest, perftest);
+        for (const char* busy : {"rxe2 to network", "network to rxe0"})
+            QVERIFY2(megabytes.at(busy) > payload * 0.97 && megabytes.at(busy) < payload * 1.12, busy);
+        for (const char* quiet : {"network to rxe2", "rxe0 to network", "rxe1 to network", "network to rxe1"})
+            QVERIFY2(megabytes.at(quiet) < payload * 0.02, quiet);
+        QVERIFY(std::abs(fastest / perftest - 1) < 0.12);
     }
 
     void printsPerftestCommandsThatRun()

@@ -20,6 +20,7 @@ public:
     }
 
     std::filesystem::path folder() const { return m_gpus.folder(); }
+    standin::Ledger ledger() const { return m_gpus.ledger(); }
 
     QStringList environment() const
     {
