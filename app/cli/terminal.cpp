@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include <chrono>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -26,11 +27,14 @@ constexpr std::string_view enterScreen = "\033[?1049h\033[?25l\033[?7l";
 constexpr std::string_view leaveScreen = "\033[?7h\033[?25h\033[?1049l";
 
 std::atomic<bool> interruptCaught = false;
+std::atomic<bool> screenEntered = false;
+std::atomic<std::chrono::steady_clock::time_point> firstInterrupt;
 
 void leaveScreenForSignal(int signal)
 {
     const int error = errno;
-    writeAll(STDOUT_FILENO, leaveScreen);
+    if (screenEntered)
+        writeAll(STDOUT_FILENO, leaveScreen);
     if (signal == SIGTSTP) {
         raise(SIGSTOP);
         writeAll(STDOUT_FILENO, enterScreen);
@@ -39,6 +43,30 @@ void leaveScreenForSignal(int signal)
         raise(signal);
     }
     errno = error;
+}
+
+/// timeout(1) sends its signal twice, to the process and to its group.
+void noteInterruptPatiently(int signal)
+{
+    const auto now = std::chrono::steady_clock::now();
+    std::chrono::steady_clock::time_point first;
+    interruptCaught = true;
+    if (!firstInterrupt.compare_exchange_strong(first, now) && now - first > std::chrono::milliseconds(500))
+        leaveScreenForSignal(signal);
+}
+
+void handleInterrupts(void (*handler)(int), int flags)
+{
+    struct sigaction action{};
+    action.sa_handler = handler;
+    action.sa_flags = flags;
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+        // nohup has a hang-up ignored.
+        struct sigaction before{};
+        sigaction(signal, nullptr, &before);
+        if (signal != SIGHUP || before.sa_handler != SIG_IGN)
+            sigaction(signal, &action, nullptr);
+    }
 }
 
 bool isCapableTerminal(int stream)
@@ -92,16 +120,12 @@ bool confirm(const std::string& question)
 
 void catchInterrupts()
 {
-    struct sigaction action{};
-    action.sa_handler = [](int) { interruptCaught = true; };
-    action.sa_flags = static_cast<int>(SA_RESETHAND);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-        // nohup has a hang-up ignored.
-        struct sigaction before{};
-        sigaction(signal, nullptr, &before);
-        if (signal != SIGHUP || before.sa_handler != SIG_IGN)
-            sigaction(signal, &action, nullptr);
-    }
+    handleInterrupts([](int) { interruptCaught = true; }, static_cast<int>(SA_RESETHAND));
+}
+
+void expectInterrupt()
+{
+    handleInterrupts(noteInterruptPatiently, 0);
 }
 
 bool interrupted()
@@ -160,11 +184,13 @@ FullScreen::FullScreen()
 {
     std::signal(SIGTSTP, leaveScreenForSignal);
     std::signal(SIGQUIT, leaveScreenForSignal);
+    screenEntered = true;
     writeAll(STDOUT_FILENO, enterScreen);
 }
 
 FullScreen::~FullScreen()
 {
+    screenEntered = false;
     writeAll(STDOUT_FILENO, leaveScreen);
     std::signal(SIGTSTP, SIG_DFL);
     std::signal(SIGQUIT, SIG_DFL);

@@ -20,7 +20,9 @@ bool confirm(const std::string& question);
 /// From now on a first Ctrl+C, SIGTERM or hang-up only sets interrupted(). A second ends the program.
 void catchInterrupts();
 bool interrupted();
-/// For a command whose usual end is an interrupt.
+/// For a command whose usual end is an interrupt: a second ends the program only if it comes some time later.
+void expectInterrupt();
+/// Lets such a command exit with 0.
 void forgetInterrupt();
 
 /// One line of progress on standard error, if that is a terminal. It is wiped at the end.

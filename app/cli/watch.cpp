@@ -58,6 +58,7 @@ public:
             refuseToReplace(m_machine.sources(), m_file, false);
         }
         const std::unique_ptr<Watch> watch = start();
+        expectInterrupt();
         const bool savesSummary = isExportable(m_file) && extensionOf(m_file) != "json";
         if (!m_file.empty() && !savesSummary)
             watch->record(m_file);
@@ -82,11 +83,8 @@ private:
         m_replays = sources.size() == 1 && !m_machine.plantsFaults()
             && (sources.front() == "-" || isRecordingFile(sources.front()));
         m_options.paced = !m_hurry && (!m_replays || isOnScreen());
-        if (m_replays) {
-            auto watch = std::make_unique<Watch>(sources.front(), m_options, m_machine.options().adjustPolicy);
-            catchInterrupts();
-            return watch;
-        }
+        if (m_replays)
+            return std::make_unique<Watch>(sources.front(), m_options, m_machine.options().adjustPolicy);
         if (m_output.format() == "prometheus" && !m_options.duration)
             m_options.duration = m_options.interval;
         const auto workbench = m_machine.open();
@@ -100,11 +98,7 @@ private:
         const std::stop_token stop = m_machine.stop();
         TextStyle style = m_output.style();
         std::optional<FullScreen> screen;
-        const auto draw = [&](const TrafficFrame& frame) {
-            const FullScreen::Size size = FullScreen::size();
-            style.width = size.columns;
-            FullScreen::draw(watchScreen(watch.snapshot(), frame, style, size.lines));
-        };
+
         if (isOnScreen()) {
             screen.emplace();
             FullScreen::draw("Reading the counters…\n");
@@ -112,12 +106,15 @@ private:
         std::stop_source unread;
         while (const auto frame = watch.next(unread.stop_requested() ? unread.get_token() : stop)) {
             const std::vector<Finding> news = watch.takeNewFindings();
-            if (screen)
-                draw(*frame);
-            else if (m_output.format() == "json")
+            if (screen) {
+                const FullScreen::Size size = FullScreen::size();
+                style.width = size.columns;
+                FullScreen::draw(watchScreen(watch.snapshot(), *frame, style, size.lines));
+            } else if (m_output.format() == "json") {
                 print(watchJson(watch.snapshot(), *frame, news));
-            else if (m_output.format() == "text")
+            } else if (m_output.format() == "text") {
                 print(watchLines(watch.snapshot(), *frame, news, style));
+            }
             if (outputIsClosed())
                 unread.request_stop();
         }

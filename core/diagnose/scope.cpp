@@ -12,6 +12,8 @@
 namespace lanemap {
 namespace {
 
+constexpr const char* restOfFabric = "the rest of it";
+
 struct Subject {
     std::string words;
     bool plural = false;
@@ -113,7 +115,7 @@ void addLinks(Scope& scope, const Coverage& coverage, bool testedOtherwise)
     if (coverage.role == LinkRole::Host && coverage.untested == coverage.total())
         scope.hostUnread = true;
     if (coverage.role == LinkRole::Fabric)
-        scope.left.push_back(coverage.tested > 0 ? "the rest of it" : subjectOf(coverage, coverage.total()).words);
+        scope.left.push_back(coverage.tested > 0 ? restOfFabric : subjectOf(coverage, coverage.total()).words);
     else if (coverage.tested > 0)
         scope.left.push_back(countOf(coverage.total() - coverage.tested, coverage.noun));
     else
@@ -128,9 +130,13 @@ std::string scopeOfWatch(const WatchSummary& watched, const Scope& scope, const 
                                            [&](const WatchedTraffic& traffic) { return traffic.peak >= leastTraffic; });
     std::vector<std::string> clauses = inquiry.caveats;
     if (!scope.normal.empty()) {
-        clauses.push_back(clauseOf(scope.normal, "was proven by traffic", "were proven by traffic"));
-        if (!scope.left.empty())
-            clauses.push_back("the traffic did not prove " + joinProse(scope.left, "or"));
+        std::vector<std::string> proven;
+        std::ranges::transform(scope.normal, std::back_inserter(proven), &Subject::words);
+        clauses.push_back("the job's traffic proved " + joinProse(proven));
+        std::vector<std::string> left = scope.left;
+        std::ranges::replace(left, std::string(restOfFabric), "the other links between GPUs");
+        if (!left.empty())
+            clauses.back() += ", though not " + joinProse(left, "or");
     } else {
         if (!scope.readWell.empty())
             clauses.push_back(clauseOf(scope.readWell, "reads as designed", "read as designed"));

@@ -106,10 +106,15 @@ std::vector<JobPhase> phasesOf(const Machine& machine)
     JobPhase forward{Seconds(4.2)};
     forward.add(loads, 1);
     forward.add(layers, 0.3);
-    JobPhase backward{Seconds(1.6)};
-    backward.add(stores, 0.15);
-    backward.add(layers, 0.55);
-    return {exchange, forward, backward};
+    // The ranks take turns to offload, so that each has the link above its switch to itself.
+    std::vector<JobPhase> phases{exchange, forward, {Seconds(2.1)}, {Seconds(2.1)}};
+    for (std::size_t turn = 0; turn < 2; ++turn) {
+        JobPhase& backward = phases[2 + turn];
+        backward.add(layers, 0.55);
+        for (std::size_t rank = turn; rank < stores.size(); rank += 2)
+            backward.add({stores[rank]}, 1);
+    }
+    return phases;
 }
 
 class TrainingJob final : public TrafficSource {

@@ -80,10 +80,11 @@ std::string twinKeyOf(const Machine& machine, const LinkTraffic& traffic)
         return node ? std::string(nameOf(node->kind)) : id.text();
     };
     const Node* device = machine.findNode(traffic.device);
-    const auto gpusBelow = std::ranges::count_if(machine.nodesOf(NodeKind::Gpu), [&](const Node* gpu) {
-        return device && device->kind == NodeKind::PcieSwitch
-            && std::ranges::count(ancestors(machine, gpu->id), device) > 0;
-    });
+    const auto isGpuBelow = [&](const Node& node) {
+        return node.kind == NodeKind::Gpu && std::ranges::count(ancestors(machine, node.id), device) > 0;
+    };
+    const auto gpusBelow
+        = device && device->kind == NodeKind::PcieSwitch ? std::ranges::count_if(machine.nodes(), isGpuBelow) : 0;
     return fmt::format("{} {} {} {} {} {:.1f} {}", nameOf(traffic.kind), kindOf(traffic.from), kindOf(traffic.to),
                        traffic.isInward(), gpusBelow, designedCapacity(machine, traffic).value_or(Rate()).gbPerSecond(),
                        device ? device->model : "");

@@ -58,7 +58,7 @@ TrafficPatterns::TrafficPatterns(const Machine& machine, const std::vector<LinkT
         const std::string key = twinKeyOf(machine, lane);
         m_twins[key].push_back(index);
         // The lane that leaves follows the one that arrives.
-        if (lane.from == networkEnd && served.contains(lane.device))
+        if (lane.kind == LinkKind::Network && index % 2 == 0 && served.contains(lane.device))
             m_rails[key].push_back({index, index + 1, served.at(lane.device)});
     }
 }

@@ -16,6 +16,7 @@ public:
     explicit TrafficPlacer(const Machine& machine);
 
     /// Each direction of each link that could have traffic, with no rate, and its capacity as designed.
+    /// They come in pairs.
     const std::vector<LinkTraffic>& lanes() const { return m_lanes; }
     LaneTraffic place(const TrafficSample& sample, const std::set<NodeId>& lost) const;
 

@@ -3,6 +3,7 @@
 
 #include "hardware/expected_rate.h"
 #include "hardware/link_design.h"
+#include "model/error.h"
 #include "watch/patterns.h"
 #include "watch/placer.h"
 
@@ -22,6 +23,7 @@ constexpr Seconds settlingTime{1.9};
 /// More than a display or a driver moves, so that a GPU which moves it is not saving power.
 constexpr Rate wakingRate = Rate::fromGbPerSecond(2);
 constexpr double loadedShare = 0.5;
+constexpr int mostWatchedDevices = 512;
 constexpr std::size_t mostCounterNames = 64;
 constexpr std::uint64_t mostErrors = std::uint64_t{1} << 53U;
 
@@ -182,7 +184,15 @@ struct Watcher::State {
     std::map<NodeId, Seconds> silentFor;
 };
 
-Watcher::Watcher(Machine machine) : m_state(std::make_unique<State>(std::move(machine))) {}
+Watcher::Watcher(Machine machine)
+{
+    const auto isWatched = [](const Node& node) {
+        return node.kind == NodeKind::Gpu || node.kind == NodeKind::Hca || node.kind == NodeKind::PcieSwitch;
+    };
+    if (std::ranges::count_if(machine.nodes(), isWatched) > mostWatchedDevices)
+        throw Error(fmt::format("a watch takes at most {} GPUs, HCAs and switches", mostWatchedDevices));
+    m_state = std::make_unique<State>(std::move(machine));
+}
 
 Watcher::~Watcher() = default;
 
@@ -233,7 +243,8 @@ std::shared_ptr<const WatchSummary> Watcher::summary() const
 
 Notice brokenWatchNotice(const std::string& cause)
 {
-    return {.kind = NoticeKind::Incomplete, .text = fmt::format("The watch broke off: {}", cause), .source = watchSource};
+    return {
+        .kind = NoticeKind::Incomplete, .text = fmt::format("The watch broke off: {}", cause), .source = watchSource};
 }
 
 void forgetWatch(Snapshot& snapshot)

@@ -10,6 +10,7 @@ namespace lanemap {
 /// Turns the samples of one machine into frames, and sums them up. Its memory does not grow with their number.
 class Watcher {
 public:
+    /// Throws Error if the machine is larger than any that exists.
     explicit Watcher(Machine machine);
     ~Watcher();
 

@@ -6,6 +6,7 @@
 #include "import/reader.h"
 #include "model/files.h"
 #include "model/snapshot_file.h"
+#include "watch/recording.h"
 
 #include <nlohmann/json.hpp>
 
@@ -19,13 +20,14 @@ using namespace lanemap;
 const Reader* chosenReader()
 {
     const auto name = environmentValue("LANEMAP_FUZZ_READER");
-    if (!name)
+    if (!name || name == recordingReader)
         return nullptr;
     const auto found = std::ranges::find(allReaders(), *name, &Reader::name);
     if (found != allReaders().end())
         return &*found;
     for (const Reader& reader : allReaders())
         std::cout << reader.name << '\n' << std::flush;
+    std::cout << recordingReader << '\n' << std::flush;
     std::_Exit(2);
 }
 
@@ -47,7 +49,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 {
     static const Reader* const reader = chosenReader();
     const std::string_view bytes(reinterpret_cast<const char*>(data), size);
-    if (reader && !recognises(*reader, bytes))
+    static const bool onlyRecordings = environmentValue("LANEMAP_FUZZ_READER") == recordingReader;
+    if ((reader && !recognises(*reader, bytes)) || (onlyRecordings && !startsAsRecording(bytes)))
         return 0;
     Snapshot snapshot;
     try {

@@ -187,6 +187,8 @@ void standingErrors(Inquiry& inquiry)
             "Errors have been counted at {} since the boot, which is common: what matters is whether they grow.",
             inquiry.names(counted)),
         counted);
+    if (const auto& watched = inquiry.snapshot.watched; watched && watched->errors.empty() && !watched->traffic.empty())
+        finding.summary += " The watch saw none grow.";
     finding.evidence = counts;
     finding.next = {commandStep("lanemap check --soak 5m")};
 }

@@ -13,7 +13,7 @@ namespace {
 // How long a pattern must last to be told, a little short of round figures, since intervals are not exact.
 constexpr Seconds lastingStretch{2.9};
 constexpr Seconds alarmingIdleness{9.9};
-constexpr Seconds lastingBypass{4.9};
+constexpr Seconds lastingPattern{4.9};
 
 using WatchedLanes = std::vector<const WatchedTraffic*>;
 
@@ -53,7 +53,7 @@ void recordWatchedProof(Inquiry& inquiry, const WatchSummary& summary, const Wat
 {
     for (const WatchedTraffic& watched : summary.traffic) {
         const LinkTraffic& mean = watched.mean;
-        const bool full = std::ranges::count(proven, &watched) > 0;
+        const bool full = std::ranges::binary_search(proven, &watched);
         if (!full && !isLimited(inquiry, watched, proven))
             continue;
         if (inquiry.machine.findLink(mean.link)) {
@@ -74,17 +74,20 @@ std::string laneInWords(const Inquiry& inquiry, const LinkTraffic& traffic)
                        traffic.kind == LinkKind::Network ? "port" : kindTitle(traffic.kind));
 }
 
-/// "the link above switch 1", "3 links of GPU2 and GPU3"
+/// "the link above switch 1", "4 links of GPU2 and GPU3"
 std::string lanesInWords(const Inquiry& inquiry, const WatchedLanes& lanes)
 {
+    constexpr std::size_t mostNamed = 3;
     std::set<LinkId> links;
+    std::vector<std::string> names;
     std::vector<NodeId> devices;
     for (const WatchedTraffic* lane : lanes) {
-        links.insert(lane->mean.link);
+        if (links.insert(lane->mean.link).second)
+            names.push_back(laneInWords(inquiry, lane->mean));
         devices.push_back(lane->mean.device);
     }
-    return links.size() == 1 ? laneInWords(inquiry, lanes.front()->mean)
-                             : fmt::format("{} of {}", countOf(links.size(), "link"), inquiry.names(devices));
+    return names.size() <= mostNamed ? joinProse(names)
+                                     : fmt::format("{} links of {}", names.size(), inquiry.names(devices));
 }
 
 /// An ok must mention it.
@@ -140,7 +143,8 @@ void reportFullLinks(Inquiry& inquiry, const WatchSummary& summary)
                commandStep("lanemap advise")};
 }
 
-/// The same work as its twins, at a lower top rate, is how a slow link looks. So does a job that paces itself.
+/// The same work as its twins, at a lower top rate, is how a slow link looks. So does a job that paces itself,
+/// so this is no alarm, and no all-clear either.
 void reportCappedLinks(Inquiry& inquiry, const WatchSummary& summary, const WatchedLanes& proven)
 {
     constexpr double cappedShare = 0.8;
@@ -155,7 +159,7 @@ void reportCappedLinks(Inquiry& inquiry, const WatchSummary& summary, const Watc
         std::vector<Rate> peaks;
         std::vector<Rate> means;
         for (const WatchedTraffic* twin : twins) {
-            if (std::ranges::count(proven, twin) > 0) {
+            if (std::ranges::binary_search(proven, twin)) {
                 peaks.push_back(twin->proven);
                 means.push_back(twin->mean.certain);
             }
@@ -176,13 +180,15 @@ void reportCappedLinks(Inquiry& inquiry, const WatchSummary& summary, const Watc
             }
         }
     }
-    if (!capped.empty() && summary.length >= lastingBypass)
-        noteLanes(inquiry, Rule::CappedLink, capped,
-                  fmt::format("never passed {}, where links of the same kind and with like work reached {}",
-                              toString(highest), toString(ofTwins)))
-            .next
-            = {"A slow link looks like this, but the job may be the cause. Once it has ended, measure:",
-               commandStep("lanemap check")};
+    if (capped.empty() || summary.length < lastingPattern)
+        return;
+    Finding& finding
+        = noteLanes(inquiry, Rule::CappedLink, capped,
+                    fmt::format("never passed {}, while links of the same kind and with like work reached {}",
+                                toString(highest), toString(ofTwins)));
+    finding.next = {"Once the job has ended, measure:", commandStep("lanemap check")};
+    inquiry.doubt(finding.summary
+                  + " A slow link or the job may be the cause; 'lanemap check' can tell once it is idle.");
 }
 
 void reportIdleRails(Inquiry& inquiry, const WatchSummary& summary)
@@ -219,7 +225,7 @@ void hintAtIdleNvLinks(Inquiry& inquiry, const WatchSummary& summary)
     std::vector<NodeId> gpus;
     Seconds longest{};
     for (const auto& [gpu, length] : summary.pcieBesideIdleNvLink) {
-        if (length >= lastingBypass && inquiry.machine.findNode(gpu)) {
+        if (length >= lastingPattern && inquiry.machine.findNode(gpu)) {
             gpus.push_back(gpu);
             longest = std::max(longest, length);
         }
@@ -243,7 +249,7 @@ void watchedTraffic(Inquiry& inquiry)
     const WatchSummary* summary = inquiry.snapshot.watched.get();
     if (!summary)
         return;
-    WatchedLanes proven;
+    WatchedLanes proven; // in the order of their addresses
     for (const WatchedTraffic& watched : summary->traffic) {
         if (isProven(inquiry, watched))
             proven.push_back(&watched);

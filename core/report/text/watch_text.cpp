@@ -54,9 +54,17 @@ std::string rateFigure(Rate rate)
                                                rate.gbPerSecond() < 9.995 ? 2 : (rate.gbPerSecond() < 99.95 ? 1 : 0));
 }
 
-std::string markedFigure(const LinkTraffic& traffic, Rate rate)
+/// Whether much of the sum over a switch's devices may have stayed among them.
+bool isUpperBound(const LinkTraffic& traffic)
 {
-    return (traffic.sampled ? "?" : (traffic.inferred ? "~" : "")) + rateFigure(rate);
+    return traffic.rate - traffic.certain > std::max(leastShownRate, traffic.rate * 0.05);
+}
+
+std::string markOf(const LinkTraffic& traffic)
+{
+    if (traffic.sampled)
+        return "?";
+    return isUpperBound(traffic) ? "≤" : (traffic.inferred ? "~" : "");
 }
 
 /// Solid for what surely crossed, shaded for what may have.
@@ -76,7 +84,7 @@ void appendBar(TextRow& spans, const LinkTraffic& traffic, std::size_t width, st
     const std::string solid = repeatedText("█", sure / 8) + (shaded ? "" : eighths.at(sure % 8));
     const std::size_t maybe = shaded ? reach - sure / 8 : 0;
     spans.push_back({solid, alarm ? toneOf(alarm) : (traffic.isFull() ? Tone::Ok : Tone::Command)});
-    spans.push_back({repeatedText("░", maybe), Tone::Command});
+    spans.push_back({repeatedText("░", maybe), Tone::Muted});
     spans.push_back({repeatedText("·", width - columnsOf(solid) - maybe), Tone::Muted});
 }
 
@@ -139,16 +147,20 @@ public:
             page.line({{fmt::format("and {} more, for a taller window", m_rows.size() - shown), Tone::Muted}});
     }
 
+    /// Of the marks that the rows can show, so that it stays the same from frame to frame.
     std::string legend() const
     {
-        const auto any = [&](auto test) { return std::ranges::any_of(m_frame.traffic, test); };
-        const bool shaded = m_barWidth > 0 && any([&](const LinkTraffic& traffic) {
-                                return traffic.inferred && m_machine.findNode(traffic.device)
-                                    && m_machine.node(traffic.device).kind == NodeKind::PcieSwitch;
-                            });
-        return joinPresent({any(&LinkTraffic::inferred) ? "~ inferred" : "",
-                            shaded ? "░ may have stayed below the switch" : "",
-                            any(&LinkTraffic::sampled) ? "? sampled, may miss bursts" : "", "- no counter"},
+        const auto anyRow = [&](NodeKind kind) {
+            return std::ranges::any_of(
+                m_rows, [&](const TrafficRow& row) { return row.node->kind == kind && row.pcie.isCounted(); });
+        };
+        const bool uplinks = anyRow(NodeKind::PcieSwitch);
+        return joinPresent({uplinks || anyRow(NodeKind::Hca) ? "~ inferred" : "",
+                            uplinks ? "≤ inferred, may have stayed below the switch" : "",
+                            std::ranges::any_of(m_frame.traffic, &LinkTraffic::sampled) ? "? sampled" : "",
+                            std::ranges::any_of(m_rows, [&](const TrafficRow& row) { return lacksCounter(row); })
+                                ? "- no counter"
+                                : ""},
                            "   ");
     }
 
@@ -163,12 +175,16 @@ private:
         std::vector<std::string> kinds;
         for (const auto& [kind, title] : m_kinds)
             kinds.push_back(title);
-        std::string text = paddedTo("GB/s", m_nameWidth);
-        for (const std::string& title : {std::string(m_hasPcie ? "PCIe" : ""), join(kinds, ", ")}) {
-            const std::string both = paddedTo(fmt::format("  {} in ", title), gaugeWidth() + 2) + "out";
-            text += title.empty() ? "" : paddedTo(both, 2 * gaugeWidth());
+        std::string titles(m_nameWidth, ' ');
+        std::string directions = paddedTo("GB/s", m_nameWidth);
+        for (const std::string& title : {std::string(m_hasPcie ? "PCIe" : ""), joinProse(kinds, "or")}) {
+            if (title.empty())
+                continue;
+            titles += paddedTo("  " + title, 2 * gaugeWidth());
+            directions += paddedTo("  in", gaugeWidth()) + paddedTo("  out", gaugeWidth());
         }
-        page.line(clippedTo({{text, Tone::Muted}}, m_width));
+        page.line(clippedTo({{titles}}, m_width));
+        page.line(clippedTo({{directions, Tone::Muted}}, m_width));
     }
 
     std::optional<Severity> alarmOf(const TrafficRow& row, bool pcie) const
@@ -183,17 +199,33 @@ private:
         return gravest;
     }
 
+    bool shouldCount(const TrafficRow& row, bool pcie) const
+    {
+        if (pcie)
+            return m_hasPcie && row.node->kind != NodeKind::Package && !row.continues;
+        const auto joinsGpus = [](const Link* link) { return isGpuInterconnect(link->kind); };
+        return !m_kinds.empty()
+            && (row.node->kind == NodeKind::Hca
+                || (row.node->kind == NodeKind::Gpu
+                    && std::ranges::any_of(m_machine.linksOf(row.node->id), joinsGpus)));
+    }
+
+    bool lacksCounter(const TrafficRow& row) const
+    {
+        return (shouldCount(row, true) && !(row.pcie.in.sum && row.pcie.out.sum))
+            || (shouldCount(row, false) && !(row.beyond.in.sum && row.beyond.out.sum));
+    }
+
     void appendGauges(TextRow& spans, const TrafficRow& row, bool pcie) const
     {
         const RowFlows& flows = pcie ? row.pcie : row.beyond;
-        const bool expected
-            = pcie ? row.node->kind != NodeKind::Package && !row.continues : row.node->kind == NodeKind::Hca;
+        const bool expected = shouldCount(row, pcie);
         for (const RowFlow* flow : {&flows.in, &flows.out}) {
             if (!flow->sum) {
                 spans.push_back({paddedTo(expected ? "  -" : "", gaugeWidth()), Tone::Muted});
                 continue;
             }
-            const std::string figure = markedFigure(*flow->sum, flow->sum->rate);
+            const std::string figure = markOf(*flow->sum) + rateFigure(flow->sum->rate);
             const Tone tone = flow->sum->rate < leastShownRate ? Tone::Muted : Tone::Plain;
             if (m_barWidth == 0) {
                 spans.push_back(
@@ -202,7 +234,8 @@ private:
             }
             spans.push_back({"  "});
             appendBar(spans, *flow->sum, m_barWidth, alarmOf(row, pcie));
-            spans.push_back({fmt::format("{:>{}}", figure, gaugeFigureWidth), tone});
+            spans.push_back(
+                {paddedTo("", gaugeFigureWidth - std::min(gaugeFigureWidth, columnsOf(figure))) + figure, tone});
         }
     }
 
@@ -268,8 +301,8 @@ std::string flowsInWords(const RowFlows& flows)
         if (!flow.sum)
             return std::string("unknown");
         const auto share = flow.sum->share();
-        return fmt::format("{}{} GB/s{}", flow.sum->rate - flow.sum->certain >= leastShownRate ? "up to " : "",
-                           rateFigure(flow.sum->rate), share ? fmt::format(" ({:.0f}%)", *share * 100) : "");
+        return fmt::format("{}{} GB/s{}", isUpperBound(*flow.sum) ? "up to " : "", rateFigure(flow.sum->rate),
+                           share ? fmt::format(" ({:.0f}%)", *share * 100) : "");
     };
     const LinkTraffic& any = (flows.in.sum ? flows.in : flows.out).sum.value();
     return joinPresent({fmt::format("{} in {}, out {}", kindTitle(flows.kind()), one(flows.in), one(flows.out)),
@@ -282,8 +315,8 @@ std::string flowsInWords(const RowFlows& flows)
 std::string watchScreen(const Snapshot& snapshot, const TrafficFrame& frame, const TextStyle& style, std::size_t height)
 {
     // Its room is kept whether it is needed or not, so that the tree does not jump as findings come.
-    const std::size_t forVerdict = std::clamp<std::size_t>(height / 8, 2, 6);
-    const std::size_t room = height - std::min(height, forVerdict + 4);
+    const std::size_t forVerdict = std::clamp<std::size_t>(height / 10, 2, 6);
+    const std::size_t room = height - std::min(height, forVerdict + 5);
     std::vector<TrafficRow> rows;
     for (const TrafficDetail detail :
          {TrafficDetail::EveryLink, TrafficDetail::Tree, TrafficDetail::TopSwitches, TrafficDetail::Devices}) {
@@ -317,9 +350,7 @@ std::string watchLines(const Snapshot& snapshot, const TrafficFrame& frame, cons
             {flowsInWords(row.pcie), flowsInWords(row.beyond), stateOf(row, frame), processesOf(row, frame, true)},
             "; ");
         if (!words.empty())
-            page.line({{time},
-                       {paddedTo(displayName(*row.node) + (row.continues ? ", " + row.name : "") + ':', 10) + ' '},
-                       {words}});
+            page.line({{time}, {displayName(*row.node) + (row.continues ? ", " + row.name : "") + ": "}, {words}});
     }
     if (page.text().empty())
         page.line({{time}, {"no counter could be read"}});
@@ -338,7 +369,8 @@ void writeWatchedTraffic(TextPage& page, const Snapshot& snapshot)
     const std::size_t count = rows.size();
     const TrafficTable table(snapshot, means, std::move(rows), false, page.style().width);
     table.write(page, count);
-    page.line({{table.legend(), Tone::Muted}});
+    if (const std::string legend = table.legend(); !legend.empty())
+        page.line({{legend, Tone::Muted}});
 }
 
 } // namespace lanemap
