@@ -8,13 +8,13 @@
 
 namespace lanemap::test {
 
-std::vector<std::filesystem::path> corpusFiles()
+std::vector<std::filesystem::path> corpusFiles(const std::vector<std::string>& folders)
 {
     std::vector<std::filesystem::path> files;
     const std::filesystem::path corpus = environmentValue("LANEMAP_CORPUS").value_or("");
     if (corpus.empty())
         return files;
-    for (const char* folder : {"machines", "reports"}) {
+    for (const std::string& folder : folders) {
         for (const auto& entry : std::filesystem::recursive_directory_iterator(corpus / folder)) {
             if (entry.is_regular_file())
                 files.push_back(entry.path());

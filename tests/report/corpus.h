@@ -7,8 +7,8 @@
 
 namespace lanemap::test {
 
-/// The files of machines and reports below $LANEMAP_CORPUS; none if that is not set.
-std::vector<std::filesystem::path> corpusFiles();
+/// The files in these folders of $LANEMAP_CORPUS; none if that is not set.
+std::vector<std::filesystem::path> corpusFiles(const std::vector<std::string>& folders = {"machines", "reports"});
 /// An archive is unpacked first. Throws Error.
 Snapshot openCorpusFile(const std::filesystem::path& file);
 

@@ -31,6 +31,16 @@ private slots:
         const std::string flaws = test::flawsOfEveryView(snapshot);
         QVERIFY2(flaws.empty(), flaws.c_str());
     }
+
+    void everyFabricsMapIsTidy()
+    {
+        for (const std::filesystem::path& file : test::corpusFiles({"fabrics"})) {
+            if (file.extension() != ".txt")
+                continue;
+            const std::string flaws = test::flawsOfEveryMap(test::openCorpusFile(file));
+            QVERIFY2(flaws.empty(), (file.string() + '\n' + flaws).c_str());
+        }
+    }
 };
 
 LANEMAP_SUITE(CorpusGeometryTest)

@@ -135,6 +135,33 @@ private slots:
         QCOMPARE(countParts(layOutNetwork(outline, {.shown = uplink}), uplink), 1U);
     }
 
+    void aRackShowsItsTraysBySlot()
+    {
+        Workbench rack(std::vector<std::string>{"example:nvl72"}, {});
+        for (const auto& [where, how] : Faults{{"tray07:gpu1", "12"}, {"tray03", "clique"}})
+            rack.degrade(resolveDegradable(rack.snapshot(), where), how);
+        const std::string words = wordsIn(pictureSvg(rack.snapshot(), ""));
+        for (const char* part :
+             {"tray03 GPU0 and 3 more\nslot 3, tray 3\ntray outside clique", "12 NVLinks; others have 18",
+              "slot 7\ntray07\nGPU0 ×18", "GPU1 ×12", "slot 3: no compute tray of this domain"})
+            VERIFY_CONTAINS(words, part);
+        QVERIFY(searchNetwork(NetworkOutline(rack.snapshot()), "slot 18") == NetworkItems{.hosts = {"tray09"}});
+        const std::string flaws = test::flawsOfEveryMap(rack.snapshot());
+        QVERIFY2(flaws.empty(), flaws.c_str());
+    }
+
+    void aTrayThatOnlyImexNamesIsNoGpu()
+    {
+        const Snapshot snapshot = judged({.imex = {{.nodes = {{.number = 0, .machine = "tray1", .status = "READY"},
+                                                              {.number = 1, .machine = "tray2", .status = "READY"}},
+                                                    .state = "UP"}}});
+        for (const std::string& text : {wordsIn(pictureSvg(snapshot, "")), treeText(snapshot)}) {
+            VERIFY_CONTAINS(text, "2 trays, GPUs not read");
+            VERIFY_CONTAINS(text, "IMEX READY");
+            QVERIFY(!contains(text, "2 GPUs"));
+        }
+    }
+
     void aPictureNamesBothEndsOfABadCable()
     {
         const Cable& cable = *resolveCable(m_broken, "leaf2:20");
@@ -258,3 +285,4 @@ private slots:
 
 LANEMAP_SUITE(NetworkMapTest)
 #include "network_map_test.moc"
+#include "workflow/workbench.h"

@@ -102,10 +102,10 @@ void takeAll(const std::filesystem::path& images, const std::filesystem::path& s
         window.open({.sources = {saveChecked(scratch / "today.json", "switch1")}});
         window.session().compareWith(saveChecked(scratch / "last-week.json"));
     });
-    take(images / "fabric.png", {1366, 768}, ui::Scheme::Light, [](ui::MainWindow& window) {
+    take(images / "fabric.png", {1366, 700}, ui::Scheme::Light, [](ui::MainWindow& window) {
         openExample(window, "rail-cluster");
         for (const auto& [end, how] :
-             {std::pair("leaf3:22", "1x"), {"node22:mlx5_5", "errors"}, {"leaf14:27", "down"}}) {
+             {std::pair("leaf3:22", "1x"), {"node22:mlx5_5", "errors"}, {"leaf10:27", "down"}}) {
             window.session().degrade(resolveDegradable(window.session().whole(), end), how);
             settle(window);
         }

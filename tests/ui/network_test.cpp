@@ -160,6 +160,18 @@ private slots:
         VERIFY_CONTAINS(readFile(user.path("map.svg").toStdString()), ">leaf16<");
     }
 
+    void aRacksGpuLeadsIntoItsTray()
+    {
+        User user;
+        user.open("example:nvl72");
+        const NetworkItems gpu = cableAt(user, "tray05:gpu2");
+        click(user, gpu);
+        VERIFY_CONTAINS(user.textOf("Inspector"), "Place: slot 5, tray 5");
+        user.click("Go into the host");
+        QCOMPARE(user.snapshot().machine.name, "tray05");
+        QVERIFY(user.window().selection().devices() == std::vector{gpuId(2)});
+    }
+
     void anExamplesCableIsDegradedAndRepaired()
     {
         User user;

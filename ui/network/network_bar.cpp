@@ -33,9 +33,8 @@ std::pair<std::string, std::string> wordsFor(const NetworkOutline& outline, cons
                 joinPresent({symptomOf(outline, *cable), standingTitle(cable->evidence.standing)}, ", ")};
     if (const OutlinedSwitch* entry = items.switches.empty() ? nullptr : outline.findSwitch(items.switches.front()))
         return {entry->label,
-                entry->self->kind == SwitchKind::NvLink
-                    ? tallyText(entry->tally, "GPU")
-                    : tallyText(entry->tally) + ". A double click lists its ports."};
+                cablesText(entry->cables)
+                    + (entry->self->kind == SwitchKind::NvLink ? "" : ". A double click lists its ports.")};
     if (const OutlinedHost* host = items.hosts.empty() ? nullptr : outline.findHost(items.hosts.front()))
         return {joinPresent({host->name, host->tray ? placeOf(*host->tray) : ""}, ", "),
                 host->onlyNamed() ? "Only its name is known. Run 'lanemap check -o host.json' there, and add that file."

@@ -106,7 +106,9 @@ QString Session::whyNotMeasurable() const
     if (!m_whyNotMeasurable && m_watch->isRunning())
         return "Stop watching first: a test would disturb the job.";
     if (!m_whyNotMeasurable && m_shown != &m_whole)
-        return "This machine of the cluster is known only from a file.";
+        return machine().origin == MachineOrigin::Simulated
+            ? qs("Of this example, only " + printable(m_whole.machine.name) + " can be tested.")
+            : "This machine of the cluster is known only from a file.";
     return m_whyNotMeasurable ? sentence(*m_whyNotMeasurable) : QString();
 }
 

@@ -79,6 +79,9 @@ void Commands::makeOpeningActions(QMenu& file)
         chooseFolder(&m_window, "Open an unpacked report, or a folder that holds sys/",
                      [=](const QString& folder) { open({folder}); });
     });
+    add(file, "Read the &InfiniBand fabric", {}, Needs::Nothing, [this] {
+        m_window.open({.sources = {"fabric://"}});
+    })->setStatusTip("Asks this computer's fabric for its cables and counters. It changes nothing.");
     QMenu* recent = file.addMenu("Open &recent");
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { fillRecentMenu(*recent); });
     QMenu* examples = file.addMenu("Open an e&xample");

@@ -4,6 +4,7 @@
 #include "probe/target.h"
 #include "ui/base/strings.h"
 #include "workflow/host_list.h"
+#include "workflow/sources.h"
 
 #include <QBoxLayout>
 #include <QDialog>
@@ -72,14 +73,16 @@ void askUntilTaken(QuestionDialog* dialog, const QString& setting, const std::fu
 
 void chooseHost(QWidget* parent, const std::function<void(const std::string&)>& chosen)
 {
-    auto* dialog = new QuestionDialog(parent, "Connect",
-                                      "Name the server as you would to ssh. Your ssh config, agent and jump hosts "
-                                      "apply. Nothing is measured until you ask.",
-                                      "Connect");
+    auto* dialog
+        = new QuestionDialog(parent, "Connect",
+                             "Name the server as you would to ssh. Your ssh config, agent and jump hosts "
+                             "apply. Nothing is measured until you ask. fabric://HOST reads its InfiniBand fabric.",
+                             "Connect");
     dialog->field->setPlaceholderText("[user@]host[:port]");
     askUntilTaken(dialog, "host", [=](const std::string& host) {
         QMetaObject::invokeMethod(
-            parent, [chosen, source = sshSourceOf(host)] { chosen(source); }, Qt::QueuedConnection);
+            parent, [chosen, source = isFabricSource(host) ? host : sshSourceOf(host)] { chosen(source); },
+            Qt::QueuedConnection);
     });
 }
 

@@ -109,7 +109,7 @@ void MapCanvas::addEnd(const Cable* cable, const CableEnd& end, const Rect& rect
     const double size = roomy ? 12 : smallestText;
     const double room = rect.width - 12;
     const std::string address
-        = roomy && others == 0 ? firstThatFits(addressesOf(m_outline, end), room, smallestText) : "";
+        = roomy && (others == 0 || !at) ? firstThatFits(addressesOf(m_outline, end), room, smallestText) : "";
     const Rect name{rect.x, rect.y + (address.empty() ? 0 : 3), rect.width, address.empty() ? rect.height : 18};
     const std::string label = endLabel(m_outline, end) + (others > 0 ? fmt::format(" and {} more", others) : "");
     part.drawing.emplace_back(textIn(name, fitName(label, room, size, true), size, TextAlign::Centre, Ink::Text, true));
@@ -118,16 +118,17 @@ void MapCanvas::addEnd(const Cable* cable, const CableEnd& end, const Rect& rect
             textIn({rect.x, rect.y + 20, rect.width, 15}, address, smallestText, TextAlign::Centre, Ink::MutedText));
 }
 
-double MapCanvas::addCallouts(std::span<const Cable* const> cables, bool roomy, Point corner, double width)
+double MapCanvas::addCallouts(std::span<const Callout> callouts, bool roomy, Point corner, double width)
 {
     const MapGrid grid = calloutGrid(roomy, corner, width);
     const double endWidth = calloutEndWidth(width);
-    for (std::size_t index = 0; index < cables.size(); ++index) {
-        const Cable& cable = *cables[index];
+    for (std::size_t index = 0; index < callouts.size(); ++index) {
+        const Cable& cable = *callouts[index].cable;
         const Rect row = grid.cell(index);
         const Rect span = insetBy(row, endWidth, endWidth);
         const bool swapped = !cable.a.known();
-        addEnd(&cable, swapped ? cable.b : cable.a, {row.x, row.y, endWidth, row.height}, roomy);
+        addEnd(&cable, swapped ? cable.b : cable.a, {row.x, row.y, endWidth, row.height}, roomy,
+               callouts[index].others);
         MapPart& part = addCable(cable, span);
         const Point middle = span.centre();
         const bool troubled = part.emphasis != Emphasis::None;
@@ -146,7 +147,7 @@ double MapCanvas::addCallouts(std::span<const Cable* const> cables, bool roomy, 
         part.drawing.emplace_back(textIn(insetBy(tag, 22, 0), label, size, TextAlign::Left, ink, troubled));
         addEnd(&cable, swapped ? cable.a : cable.b, {span.right(), row.y, endWidth, row.height}, roomy);
     }
-    return grid.bottom(cables.size());
+    return grid.bottom(callouts.size());
 }
 
 double MapCanvas::addAlarms(std::span<const Finding* const> alarms, bool roomy, Point corner, double width)
@@ -167,7 +168,9 @@ double MapCanvas::addAlarms(std::span<const Finding* const> alarms, bool roomy, 
         const Rect tag{rest.x, rest.centre().y - size + 1, std::ceil(textWidth(label, size, true)) + 14, 2 * size - 2};
         Rect line = insetBy(rest, tag.width + 8, 0);
         std::vector<std::string> words = wrapText(alarm.summary, line.width, smallestText);
-        if (!roomy || words.size() > 2)
+        if (contains(m_outline.snapshot().headline, alarm.summary))
+            words.clear();
+        else if (!roomy || words.size() > 2)
             words = {fitText(alarm.summary, line.width, smallestText)};
         Drawing& drawing = add(MapPartKind::Backdrop, rest, alarm.summary).drawing;
         drawing = {RectShape{tag, 4, inkOf(emphasisFor(alarm.severity), Ink::Text)},

@@ -188,6 +188,7 @@ double MapCanvas::addMosaic(const std::vector<std::vector<Standing>>& clumps)
 {
     constexpr double pitch = 9;
     constexpr double between = 5;
+    m_hasMosaic = true;
     MapPart& fold = m_parts.back();
     const double left = fold.rect.x + 15;
     const double right = fold.rect.right();

@@ -30,6 +30,12 @@ struct MapGrid {
     double bottom(std::size_t count) const;
 };
 
+/// A cable that is spelt out with both its ends.
+struct Callout {
+    const Cable* cable = nullptr;
+    std::size_t others = 0; ///< further GPUs of its tray, which the same finding names
+};
+
 class MapCanvas {
 public:
     MapCanvas(const NetworkOutline& outline, const NetworkMapOptions& options);
@@ -54,6 +60,7 @@ public:
                      const std::vector<std::string>& remarks);
     /// A square for each, below the fold that was added last. Gives their lower edge.
     double addMosaic(const std::vector<std::vector<Standing>>& clumps);
+    bool hasMosaic() const { return m_hasMosaic; }
 
     static double widthOf(const OutlinedSwitch& entry);
     void addSwitch(const OutlinedSwitch& entry, const Rect& rect);
@@ -72,7 +79,7 @@ public:
     /// A row for each cable of an open switch. Of a closed one, for those that were asked for and are not in `drawn`.
     double addPorts(const OutlinedSwitch& entry, std::span<const Cable* const> drawn, Point corner, double width);
     /// The cables with both their ends named; `roomy` adds GUIDs.
-    double addCallouts(std::span<const Cable* const> cables, bool roomy, Point corner, double width);
+    double addCallouts(std::span<const Callout> callouts, bool roomy, Point corner, double width);
     /// Some of NetworkOutline::otherAlarms(), each beside its switch or host.
     double addAlarms(std::span<const Finding* const> alarms, bool roomy, Point corner, double width);
 
@@ -90,6 +97,7 @@ private:
     std::unordered_set<const OutlinedHost*> m_hosts;
     std::unordered_map<SwitchId, Rect> m_rects;
     std::vector<MapPart> m_parts;
+    bool m_hasMosaic = false;
 };
 
 Rect insetBy(const Rect& rect, double left, double right);

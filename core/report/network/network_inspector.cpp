@@ -102,7 +102,7 @@ Inspection inspectSwitch(const NetworkOutline& outline, const OutlinedSwitch& en
         }
     }
     if (self.kind == SwitchKind::NvLink) {
-        rows.derive("NVLinks", tallyText(entry.tally, "GPU"));
+        rows.derive("NVLinks", cablesText(entry.cables));
         return rows.take();
     }
     rows.derive("Cables", tallyText(entry.tally) + (self.everyCable ? "" : "; it may have more"));
@@ -127,7 +127,11 @@ Inspection inspectHost(const NetworkOutline& outline, const OutlinedHost& host)
     for (const Cable* cable : host.cables) {
         const bool atA = cable->a.machine == host.name;
         const CableEnd& near = atA ? cable->a : cable->b;
-        addCableRow(rows, outline, *cable, near.node.empty() ? "Adapter" : near.node.text(), atA ? cable->b : cable->a);
+        addCableRow(rows, outline, *cable,
+                    isWholeTray(*cable)     ? "NVLinks"
+                        : near.node.empty() ? "Adapter"
+                                            : near.node.text(),
+                    atA ? cable->b : cable->a);
     }
     return rows.take();
 }

@@ -45,9 +45,24 @@ double layOutNetworkTitle(MapCanvas& canvas, double top, double width)
     return bottom + mapGap + 2;
 }
 
+std::vector<Callout> calloutsOf(const NetworkOutline& outline)
+{
+    std::vector<Callout> callouts;
+    for (const Cable* cable : outline.troubled()) {
+        const Cable* last = callouts.empty() ? nullptr : callouts.back().cable;
+        if (last && last->kind == LinkKind::NvLink && cable->kind == last->kind && cable->a.machine == last->a.machine
+            && outline.alarmAbout(*cable) == outline.alarmAbout(*last))
+            ++callouts.back().others;
+        else
+            callouts.push_back({cable});
+    }
+    return callouts;
+}
+
 double layOutTrouble(MapCanvas& canvas, double top, double width)
 {
-    const std::span<const Cable* const> cables = canvas.outline().troubled();
+    const std::vector<Callout> callouts = calloutsOf(canvas.outline());
+    const std::span<const Callout> cables = callouts;
     const std::span<const Finding* const> alarms = canvas.outline().otherAlarms();
     if (cables.empty() && alarms.empty())
         return top;
@@ -58,14 +73,14 @@ double layOutTrouble(MapCanvas& canvas, double top, double width)
     double y = canvas.addCallouts(first, roomy, {mapMargin, top}, width);
     if (const auto rest = cables.subspan(first.size()); !rest.empty()) {
         CableTally tally;
-        for (const Cable* cable : rest)
-            tally.add(*cable);
+        for (const Callout& callout : rest)
+            tally.add(*callout.cable);
         const bool open = canvas.isOpen("trouble", false);
         canvas
             .addFold({mapMargin, y, width, mapLine}, "trouble", open, largeCountOf(rest.size(), "more cable"),
                      {standingsText(tally)})
             .emphasis
-            = canvas.outline().emphasisOf(*rest.front());
+            = canvas.outline().emphasisOf(*rest.front().cable);
         y = canvas.addCallouts(open ? rest : rest.first(0), false, {mapMargin, y + mapLine}, width);
     }
     y = canvas.addAlarms(alarms.first(std::min(alarms.size(), mostOtherAlarms)), roomy, {mapMargin, y}, width);
@@ -83,14 +98,14 @@ double layOutLooseCables(MapCanvas& canvas, double top, double width)
     const std::vector<const Cable*>& cables = outline.looseCables();
     const bool open = canvas.isOpen("loose-cables", cables.size() <= mostCalloutsUnfolded);
     CableTally tally;
-    std::vector<const Cable*> listed;
+    std::vector<Callout> listed;
     std::vector<Standing> folded;
     for (const Cable* cable : cables) {
         if (outline.emphasisOf(*cable) != Emphasis::None)
             continue;
         tally.add(*cable);
         if (open || canvas.isAskedFor(*cable))
-            listed.push_back(cable);
+            listed.push_back({cable});
         else
             folded.push_back(cable->evidence.standing);
     }
@@ -160,8 +175,10 @@ double layOutNetworkLegend(MapCanvas& canvas, double top, double width)
         write("a cell is a cable to a host", 0);
     if (anyGroup([](const LeafGroup& group) { return group.uplinks.total() > 0; }))
         write("↑ uplinks", 0);
-    if (!outline.racks().empty() && outline.tally().total() > 0)
-        write("a GPU's sign is that of its NVLinks; × counts those that are up", 0);
+    if (outline.mostNvLinks() > 0)
+        write("× counts a GPU's NVLinks that are up", 0);
+    if (canvas.hasMosaic())
+        write("a small square is folded away, and has no finding", 0);
     if (outline.network().origin == MachineOrigin::Simulated)
         write("simulated", 0);
     canvas.add(MapPartKind::Backdrop, {mapMargin, top, width, at.bottom() - top}).drawing = std::move(drawing);

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 namespace lanemap {
 namespace {
@@ -38,6 +39,8 @@ std::string tellingCounterOf(const Cable& cable)
 
 std::string shortModeText(const NetworkOutline& outline, const Cable& cable)
 {
+    if (cable.count && *cable.count < outline.mostNvLinks())
+        return fmt::format("{}; others have {}", modeText(cable), outline.mostNvLinks());
     const auto rate = rateOf(cable.mode);
     if (!rate)
         return {};
@@ -88,6 +91,25 @@ std::string tallyText(const CableTally& tally, std::string_view noun)
     return largeCountOf(tally.total(), noun) + (alike ? ", " : ": ") + standingsText(tally);
 }
 
+std::string cablesText(const std::vector<const Cable*>& cables)
+{
+    CableTally gpus;
+    CableTally plain;
+    std::size_t trays = 0;
+    for (const Cable* cable : cables) {
+        if (isWholeTray(*cable))
+            ++trays;
+        else
+            (cable->kind == LinkKind::NvLink ? gpus : plain).add(*cable);
+    }
+    const std::string unread = trays == 0 ? ""
+        : gpus.total() == 0               ? "GPUs not read"
+                                          : fmt::format("those of {} not read", countOf(trays, "tray"));
+    return joinPresent({gpus.total() > 0 ? tallyText(gpus, "GPU") : "", unread,
+                        plain.total() > 0 || cables.empty() ? tallyText(plain) : ""},
+                       "; ");
+}
+
 std::string networkTitle(const Network& network)
 {
     const bool infiniBand = std::ranges::count(network.switches, SwitchKind::InfiniBand, &Switch::kind) > 0;
@@ -114,7 +136,9 @@ std::vector<std::string> inventoryOf(const NetworkOutline& outline)
     add(std::ranges::count(network.switches, SwitchKind::InfiniBand, &Switch::kind), "switch", "switches");
     add(outline.hosts().size(), "host");
     add(unnamed, "unnamed adapter");
-    add(std::ranges::count(network.cables, LinkKind::NvLink, &Cable::kind), "GPU");
+    add(std::ranges::count(network.cables, LinkKind::NvLink, &Cable::kind)
+            - std::ranges::count_if(network.cables, isWholeTray),
+        "GPU");
     add(std::ranges::count(network.cables, LinkKind::Network, &Cable::kind), "cable");
     return parts;
 }
@@ -157,7 +181,7 @@ std::string placeOf(const Tray& tray)
 
 std::string rackText(const OutlinedRack& rack)
 {
-    return largeCountOf(rack.trays.size(), "tray") + ", " + tallyText(rack.hub->tally, "GPU");
+    return largeCountOf(rack.trays.size(), "tray") + ", " + cablesText(rack.hub->cables);
 }
 
 std::string hostStateText(const OutlinedHost& host)
@@ -181,9 +205,14 @@ std::string summaryWithHost(const Finding& finding)
 
 std::string ruleWords(const Finding& finding)
 {
-    std::string words = finding.rule;
-    std::ranges::replace(words, '-', ' ');
-    return words;
+    constexpr std::array names{"NVLink", "NVSwitch", "IMEX", "PCIe", "GPU", "HCA",
+                               "RDMA",   "ECC",      "Xid",  "xGMI", "NUMA"};
+    std::vector<std::string> words;
+    for (const std::string_view word : split(finding.rule, '-')) {
+        const auto* const name = std::ranges::find_if(names, [&](const char* each) { return toLower(each) == word; });
+        words.emplace_back(name == names.end() ? word : *name);
+    }
+    return join(words, " ");
 }
 
 std::string endLabel(const NetworkOutline& outline, const CableEnd& end)
@@ -242,7 +271,7 @@ std::string symptomOf(const NetworkOutline& outline, const Cable& cable)
         if (!symptom.empty())
             return symptom;
     }
-    const bool usual = cable.kind == LinkKind::Network && cable.mode == outline.usualMode();
+    const bool usual = cable.kind == LinkKind::NvLink || cable.mode == outline.usualMode();
     return joinPresent({usual ? "" : modeText(cable), ruleWords(*alarm)}, ": ");
 }
 
@@ -264,7 +293,7 @@ std::string describe(const OutlinedSwitch& entry)
                         joinPresent({roleOf(self), self.guid.known() ? "GUID " + toString(self.guid) : "",
                                      self.lid ? fmt::format("LID {}", *self.lid) : "", self.inferred ? "inferred" : ""},
                                     ", "),
-                        tallyText(entry.tally, self.kind == SwitchKind::NvLink ? "GPU" : "cable"),
+                        cablesText(entry.cables),
                         entry.uplinks.total() > 0 ? largeCountOf(entry.uplinks.total(), "uplink") : "",
                         entry.alarm ? entry.alarm->summary : ""},
                        "\n");
@@ -273,7 +302,7 @@ std::string describe(const OutlinedSwitch& entry)
 std::string describe(const OutlinedHost& host)
 {
     return joinPresent(
-        {host.name + ": " + hostStateText(host), tallyText(host.tally), host.alarm ? host.alarm->summary : ""}, "\n");
+        {host.name + ": " + hostStateText(host), cablesText(host.cables), host.alarm ? host.alarm->summary : ""}, "\n");
 }
 
 } // namespace lanemap

@@ -13,6 +13,8 @@ std::string largeCountOf(std::size_t count, std::string_view singular, std::stri
 std::string standingsText(const CableTally& tally);
 /// "768 cables, all read well"
 std::string tallyText(const CableTally& tally, std::string_view noun = "cable");
+/// The same, of cables of any kind: "4 GPUs, all proven; 2 cables, both read well".
+std::string cablesText(const std::vector<const Cable*>& cables);
 
 /// "InfiniBand fabric (simulated)", "NVLink rack (imported)"
 std::string networkTitle(const Network& network);

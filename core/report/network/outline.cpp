@@ -117,6 +117,11 @@ NetworkItems itemsOf(const Finding& finding)
     return items;
 }
 
+bool isWholeTray(const Cable& cable)
+{
+    return cable.kind == LinkKind::NvLink && cable.a.node.empty();
+}
+
 const CableEnd& nearEnd(const Cable& cable, const SwitchId& at)
 {
     return cable.a.switchId == at ? cable.a : cable.b;
@@ -221,6 +226,7 @@ void NetworkOutline::attachCables()
     for (const Cable& cable : m_network->cables) {
         const Emphasis emphasis = emphasisOf(cable);
         m_tally.add(cable);
+        m_mostNvLinks = std::max(m_mostNvLinks, cable.count.value_or(0));
         if (emphasis != Emphasis::None && !m_alarms.contains(&cable))
             m_troubled.push_back(&cable);
         if (cable.kind == LinkKind::Network) {

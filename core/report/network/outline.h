@@ -154,6 +154,8 @@ public:
     const CableTally& tally() const { return m_tally; }
     /// That of more than half the InfiniBand cables; otherwise unknown.
     const CableMode& usualMode() const { return m_usualMode; }
+    /// The most NVLinks that any GPU has up.
+    int mostNvLinks() const { return m_mostNvLinks; }
 
     const Cable* findCable(const LinkId& id) const;
     const OutlinedSwitch* findSwitch(const SwitchId& id) const;
@@ -193,12 +195,15 @@ private:
     std::vector<const Finding*> m_otherAlarms;
     CableTally m_tally;
     CableMode m_usualMode;
+    int m_mostNvLinks = 0;
 };
 
 /// What matches a name, a part of a GUID, a LID, a tray's slot, or a port as in "leaf2 port 7" or "leaf2:7". In each
 /// list exact matches come first.
 NetworkItems searchNetwork(const NetworkOutline& outline, std::string_view text);
 
+/// Whether it stands for all the NVLinks of a tray whose GPUs no source lists.
+bool isWholeTray(const Cable& cable);
 /// The end at this switch, and the other. Of a loop, end a is the near one.
 const CableEnd& nearEnd(const Cable& cable, const SwitchId& at);
 const CableEnd& farEnd(const Cable& cable, const SwitchId& at);

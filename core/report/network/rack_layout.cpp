@@ -19,9 +19,23 @@ constexpr std::size_t mostRacksUnfolded = 2;
 constexpr double trayPitch = 24;
 constexpr double hubWidth = 58;
 constexpr double trayWire = 26;
-constexpr double leastRackWidth = 440;
+constexpr double leastRackWidth = 500;
 
-void addGpu(MapCanvas& canvas, const Cable& cable, const Rect& rect)
+/// The fullest first.
+std::vector<std::string> gpuWordings(const TrayRow& row, const Cable& cable)
+{
+    if (isWholeTray(cable)) {
+        const std::string imex = row.imexStatus.empty() ? "" : "IMEX " + printable(row.imexStatus);
+        return {joinPresent({imex, "its GPUs were not read"}, "; "), imex};
+    }
+    const std::string name = printable(upperCase(cable.a.node.text()));
+    const std::string counted = cable.count ? fmt::format("{} ×{}", name, *cable.count) : name;
+    const std::optional<Carried>& carried = cable.evidence.telling;
+    return {carried ? counted + " · " + toString(carried->rate) : counted, counted, name,
+            name.starts_with("GPU") ? name.substr(3) : ""};
+}
+
+void addGpu(MapCanvas& canvas, const TrayRow& row, const Cable& cable, const Rect& rect)
 {
     MapPart& part = canvas.addCable(cable, rect);
     const Standing standing = cable.evidence.standing;
@@ -34,12 +48,9 @@ void addGpu(MapCanvas& canvas, const Cable& cable, const Rect& rect)
         RectShape{rect, 4, fill, {inkOf(part.emphasis, tested ? Ink::GpuEdge : Ink::SwitchEdge), troubled ? 1.8 : 1}});
     drawStandingSign(part.drawing, standing, {rect.x + 9, rect.centre().y}, 9, inkOf(part.emphasis, inkOf(standing)),
                      fill);
-    const std::string name = upperCase(cable.a.node.text());
     const Rect label{rect.x + 17, rect.y, rect.width - 19, rect.height};
-    const std::vector<std::string> wordings{cable.count ? fmt::format("{} ×{}", name, *cable.count) : name, name,
-                                            name.starts_with("GPU") ? name.substr(3) : ""};
-    part.drawing.emplace_back(textIn(label, firstThatFits(wordings, label.width, smallestText, troubled), smallestText,
-                                     TextAlign::Left, Ink::Text, troubled));
+    part.drawing.emplace_back(textIn(label, firstThatFits(gpuWordings(row, cable), label.width, smallestText, troubled),
+                                     smallestText, TextAlign::Left, Ink::Text, troubled));
 }
 
 std::string shortPlaceOf(const Tray& tray)
@@ -81,14 +92,15 @@ void addTray(MapCanvas& canvas, const TrayRow& row, const TrayColumns& columns, 
         tally.add(*cable);
     const Rect tray{line.x + columns.place, line.y + 2.5, line.width - columns.place - trayWire, line.height - 5};
     const double gpus = tray.x + columns.host + 6;
-    const double pitch = (tray.right() + 3 - gpus) / static_cast<double>(columns.gpus);
+    const bool whole = row.gpus.size() == 1 && isWholeTray(*row.gpus.front());
+    const double pitch = (tray.right() + 3 - gpus) / static_cast<double>(whole ? 1 : columns.gpus);
     const double end = row.gpus.empty() ? tray.right() : gpus + pitch * static_cast<double>(row.gpus.size()) - 3;
     canvas.addBundle(tally, {{end, line.centre().y}, {line.right(), line.centre().y}}, 4, Ink::FabricEdge);
     addRemark(canvas, {line.x, line.y, columns.place, line.height}, shortPlaceOf(*row.tray), placeOf(*row.tray));
     if (row.host)
         canvas.addHost(*row.host, {tray.x, tray.y, columns.host, tray.height});
     for (std::size_t index = 0; index < row.gpus.size(); ++index)
-        addGpu(canvas, *row.gpus[index],
+        addGpu(canvas, row, *row.gpus[index],
                {gpus + pitch * static_cast<double>(index), tray.y, std::max(pitch - 3, pitch / 2), tray.height});
     if (row.gpus.empty())
         addRemark(
@@ -134,8 +146,8 @@ double layOutRack(MapCanvas& canvas, const OutlinedRack& rack, bool fewRacks, Po
             if (const auto slot = row.tray->slot; slot && lastSlot && *slot > *lastSlot + 1) {
                 addRemark(canvas, {heading.x + columns.place, y, heading.width - columns.place - hubWidth - 4, 16},
                           *slot == *lastSlot + 2
-                              ? fmt::format("slot {}: no compute tray known", *slot - 1)
-                              : fmt::format("slots {}–{}: no compute tray known", *lastSlot + 1, *slot - 1));
+                              ? fmt::format("slot {}: no compute tray of this domain", *slot - 1)
+                              : fmt::format("slots {}–{}: no compute tray of this domain", *lastSlot + 1, *slot - 1));
                 y += 16;
             }
             lastSlot = row.tray->slot;

@@ -174,18 +174,20 @@ private:
             return writeFolded(largeCountOf(rack.trays.size(), "tray") + " with no finding");
         std::vector<TextRow> rows;
         for (const TrayRow& row : rack.trays) {
-            CableTally tally;
             std::vector<TextSpan> twigs;
             for (const Cable* cable : row.gpus) {
-                tally.add(*cable);
-                if (isListed(*cable))
-                    twigs.push_back(cableText(*cable, upperCase(cable->a.node.text())));
+                const std::string gpu = upperCase(cable->a.node.text());
+                const std::string carried = carriedText(m_outline.network(), *cable);
+                if (m_outline.emphasisOf(*cable) != Emphasis::None)
+                    twigs.push_back(cableText(*cable, gpu));
+                else if (m_everyCable && (cable->count || !carried.empty()))
+                    twigs.push_back(cableText(*cable, joinPresent({gpu, carried}, ", ")));
             }
             const Emphasis emphasis = row.host ? row.host->emphasis : Emphasis::None;
             rows.push_back({{row.tray->machine, toneOfEmphasis(emphasis, Tone::Strong)},
                             {placeOf(*row.tray)},
                             {row.imexStatus.empty() ? "" : "IMEX " + row.imexStatus},
-                            {joinPresent({row.gpus.empty() ? "" : tallyText(tally, "GPU"),
+                            {joinPresent({row.gpus.empty() ? "" : cablesText(row.gpus),
                                           emphasis == Emphasis::None ? "" : upperCase(hostStateText(*row.host))},
                                          "; "),
                              toneOfEmphasis(emphasis, Tone::Muted)}});
