@@ -7,7 +7,6 @@
 #include "model/text.h"
 
 #include <algorithm>
-#include <set>
 
 namespace lanemap {
 
@@ -196,13 +195,8 @@ bool FabricListing::followsGap(std::size_t line) const
 
 FabricSweep& FabricListing::addSweep(SweepKind kind, bool whole)
 {
-    FabricSweep sweep{.kind = kind, .whole = whole, .source = sourceAt(m_output.line)};
-    std::set<std::string> seen;
-    for (const Silence& silence : m_silences) {
-        if (std::string address = addressOf(silence); seen.insert(address).second)
-            sweep.timeouts.push_back(std::move(address));
-    }
-    return m_network.sweeps.emplace_back(std::move(sweep));
+    return m_network.sweeps.emplace_back(FabricSweep{
+        .kind = kind, .whole = whole, .timeouts = addressesOf(m_silences), .source = sourceAt(m_output.line)});
 }
 
 } // namespace lanemap

@@ -125,14 +125,15 @@ private:
         }
     }
 
-    /// The keys of the devices that have more ports than one under one address, or more than an adapter can.
+    /// The keys of the devices that have more ports than one under one address, more than an adapter can, or a managed
+    /// switch's description.
     std::unordered_set<std::uint64_t> evidentSwitches() const
     {
         std::unordered_set<std::uint64_t> switches;
         std::unordered_map<std::uint64_t, std::optional<int>> numbers;
         const auto see = [&](const PortName& port) {
-            if (numbers.emplace(keyOf(port), port.number).first->second != port.number
-                || port.number > mostAdapterPorts)
+            if (numbers.emplace(keyOf(port), port.number).first->second != port.number || port.number > mostAdapterPorts
+                || port.device.description.starts_with("MF0;"))
                 switches.insert(keyOf(port));
         };
         for (const PortReading& row : m_network.ports) {
@@ -179,7 +180,9 @@ private:
     void finish() override
     {
         const bool partial = ranWith({"-S", "-G", "-D", "-n", "--switch", "--port-guid", "--Direct", "--hops"});
-        const bool switchesOnly = ranWith({"--switches-only"});
+        const auto isSwitch = [](const DeviceReading& device) { return device.name.role == DeviceRole::Switch; };
+        const bool switchesOnly
+            = ranWith({"--switches-only"}) || (m_blocks.size() > 1 && std::ranges::all_of(m_network.devices, isSwitch));
         const auto switches = m_oneLineEach || switchesOnly ? evidentSwitches() : std::unordered_set<std::uint64_t>();
         const auto isClosed = [&](const PortReading& row) {
             return listsBothEnds(row) || (switchesOnly && !switches.contains(keyOf(*row.peer)));
@@ -193,7 +196,7 @@ private:
         for (std::size_t at = 0; at < m_blocks.size(); ++at) {
             Block& block = m_blocks[at];
             DeviceReading& device = m_network.devices[at];
-            if (device.name.role != DeviceRole::Switch || block.endPort == block.firstPort)
+            if (!isSwitch(device) || block.endPort == block.firstPort)
                 continue;
             device.lid = m_network.ports[block.firstPort].port.lid;
             block.intact = block.intact && listsEveryPort(block);
@@ -208,7 +211,7 @@ private:
         conclude(whole && !m_blocks.empty() && m_blocks.back().intact);
         for (std::size_t at = 0; at < m_blocks.size(); ++at) {
             DeviceReading& device = m_network.devices[at];
-            if (device.everyCable && device.name.role == DeviceRole::Switch)
+            if (device.everyCable && isSwitch(device))
                 device.portCount = static_cast<int>(m_blocks[at].endPort - m_blocks[at].firstPort);
         }
         // An adapter's heading has only the description, which its rows have too.

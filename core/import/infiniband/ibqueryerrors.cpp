@@ -194,10 +194,11 @@ private:
         const int unlisted = m_portsWithErrors - m_portsListed;
         if (unlisted > 0) {
             note(NoticeKind::Incomplete,
-                 fmt::format("ibqueryerrors found errors on {}, of which the text shows {}",
+                 fmt::format("the summary of ibqueryerrors counts {} with errors, of which the text shows {}",
                              countOf(static_cast<std::size_t>(m_portsWithErrors), "port"), m_portsListed));
         } else if (!m_portsChecked && !m_trafficOnly) {
-            note(NoticeKind::Incomplete, "ibqueryerrors has no summary, so ports with errors may be missing from it");
+            note(NoticeKind::Incomplete,
+                 "the output of ibqueryerrors has no summary, so it may lack ports with errors");
         }
         if (hidesCables || m_thresholds) {
             note(NoticeKind::Assumed,

@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <set>
 
 namespace lanemap {
 namespace {
@@ -61,6 +62,17 @@ MadMessage warningOf(std::string_view text)
     return {known ? MadMessage::Kind::Harmless : MadMessage::Kind::Other};
 }
 
+std::string addressOfSilent(const Silence& silence)
+{
+    std::string device = silence.name;
+    if (device.empty() && silence.lid)
+        device = fmt::format("LID {}", *silence.lid);
+    if (device.empty())
+        device = fmt::format("the device at directed route 0{}{}", silence.route.empty() ? "" : ",",
+                             fmt::join(silence.route, ","));
+    return silence.port ? fmt::format("{} port {}", device, *silence.port) : device;
+}
+
 } // namespace
 
 std::optional<MadMessage> parseMadMessage(std::string_view text)
@@ -76,15 +88,15 @@ std::optional<MadMessage> parseMadMessage(std::string_view text)
     return contains(text, "bad status") && cursor.upTo("mad (") ? unansweredAt(cursor) : MadMessage();
 }
 
-std::string addressOf(const Silence& silence)
+std::vector<std::string> addressesOf(const std::vector<Silence>& silences)
 {
-    std::string device = silence.name;
-    if (device.empty() && silence.lid)
-        device = fmt::format("LID {}", *silence.lid);
-    if (device.empty())
-        device = fmt::format("the device at directed route 0{}{}", silence.route.empty() ? "" : ",",
-                             fmt::join(silence.route, ","));
-    return silence.port ? fmt::format("{} port {}", device, *silence.port) : device;
+    std::vector<std::string> addresses;
+    std::set<std::string> seen;
+    for (const Silence& silence : silences) {
+        if (std::string address = addressOfSilent(silence); seen.insert(address).second)
+            addresses.push_back(std::move(address));
+    }
+    return addresses;
 }
 
 } // namespace lanemap

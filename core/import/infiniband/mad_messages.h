@@ -27,7 +27,7 @@ struct MadMessage {
 /// Nothing if the line is no such message.
 std::optional<MadMessage> parseMadMessage(std::string_view text);
 
-/// "node3 mlx5_0 port 1", "LID 14", "the device at directed route 0,1,8"
-std::string addressOf(const Silence& silence);
+/// Each once: "node3 mlx5_0 port 1", "LID 14", "the device at directed route 0,1,8".
+std::vector<std::string> addressesOf(const std::vector<Silence>& silences);
 
 } // namespace lanemap
