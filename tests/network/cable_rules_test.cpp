@@ -144,6 +144,71 @@ private slots:
         QCOMPARE(networkAlarmsOf(withCounters({{"symbol_error", 900}}, {{"symbol_error", 400}})), "fault cable-errors");
     }
 
+    void aSwitchsSumCountsOnlyWhereNoPortExplainsIt()
+    {
+        const auto withSum = [](std::uint64_t sum) {
+            Network network = readingsOf({});
+            PortName whole;
+            bendPort(network, "leaf2", 5, [&](PortReading& reading) {
+                reading.errors = {{"symbol_error", 4000}};
+                whole.device = reading.port.device;
+            });
+            network.ports.push_back({.port = whole, .errors = {{"symbol_error", sum}}, .everyCounter = true});
+            network.ports.back().source = {"perfquery", "sum.txt", 1};
+            return judgedNetwork(std::move(network));
+        };
+        QCOMPARE(networkAlarmsOf(withSum(4000)), "warning cable-errors");
+        QCOMPARE(withSum(4000).network->cables.size(), 64U);
+        QCOMPARE(networkAlarmsOf(withSum(9000)), "warning cable-errors; warning cable-errors");
+    }
+
+    void cleanCountersMakeNoCableOfAnEmptyPort()
+    {
+        Network network = readingsOf({});
+        PortName empty;
+        bendPort(network, "leaf2", 5, [&](const PortReading& reading) { empty = reading.port; });
+        empty.number = 30;
+        network.ports.push_back({.port = empty, .everyCounter = true, .source = {"perfquery", "port.txt", 1}});
+        QCOMPARE(judgedNetwork(std::move(network)).network->cables.size(), 64U);
+    }
+
+    void countersThatGrowFromZeroAreAFault()
+    {
+        const PortName port{.number = 7, .lid = 2};
+        Network network;
+        network.ports = {{.port = port, .everyCounter = true, .source = {"perfquery", "twice.txt", 1}},
+                         {.port = port, .errors = {{"symbol_error", 900}}, .source = {"perfquery", "twice.txt", 30}}};
+        QCOMPARE(networkAlarmsOf(judgedNetwork(std::move(network))), "fault cable-errors");
+    }
+
+    void anAdapterThatNamesNoHostIsNotTakenForALostOne()
+    {
+        const std::string adapter = SimulatedFabric(smallTree).hosts().front() + " mlx5_2";
+        Network network = readingsOf({});
+        const auto unname = [&](DeviceName& name) {
+            if (name.description == adapter)
+                name.description = "MT4129 ConnectX7 Mellanox Technologies";
+        };
+        for (DeviceReading& device : network.devices)
+            unname(device.name);
+        for (PortReading& reading : network.ports) {
+            unname(reading.port.device);
+            if (reading.peer)
+                unname(reading.peer->device);
+        }
+        const Snapshot snapshot = judgedNetwork(std::move(network));
+        QCOMPARE(snapshot.verdict, Verdict::Unknown);
+        VERIFY_CONTAINS(snapshot.headline, "no link at mlx5_2, unless it is one of the adapters");
+    }
+
+    void aFabricThatIsSlowThroughoutSaysWhatItCouldDo()
+    {
+        Network network = readingsOf({});
+        for (PortReading& reading : network.ports)
+            reading.mode.speed = LaneSpeed::Hdr;
+        VERIFY_CONTAINS(judgedNetwork(std::move(network)).headline, "run at 4x HDR (4x NDR may be possible)");
+    }
+
     void outputThatIsCutOrTimedOutEarnsNoOkAndHidesNoFault()
     {
         for (const bool cut : {false, true}) {

@@ -67,7 +67,10 @@ Trouble troubleAt(const CableEnd& end, double growthLimit)
         return Trouble::Erring;
     if (!countersThat(end.errors, tellsOfSignal).empty())
         return Trouble::FewErrors;
-    return countersThat(end.errors, isCongestion).empty() ? Trouble::None : Trouble::Congested;
+    // The limits that rdma-core gives as examples. A port that goes down discards a few packets too.
+    const bool congested
+        = countIn(end.errors, "port_xmit_wait") >= 1000 || countIn(end.errors, "port_xmit_discards") >= 100;
+    return congested ? Trouble::Congested : Trouble::None;
 }
 
 struct Troubled {
@@ -188,7 +191,8 @@ void reportHarmless(NetworkInquiry& inquiry, std::span<const Troubled> erring, s
     }
 }
 
-void stateCounterGrounds(NetworkInquiry& inquiry, std::size_t endsRead, std::size_t endsUnread)
+void stateCounterGrounds(NetworkInquiry& inquiry, std::size_t endsRead, std::size_t endsUnread,
+                         const CableEnd* lastRead)
 {
     for (const FabricSweep& sweep : inquiry.network.sweeps) {
         if (sweep.kind == SweepKind::Counters && sweep.whole) {
@@ -197,9 +201,9 @@ void stateCounterGrounds(NetworkInquiry& inquiry, std::size_t endsRead, std::siz
         }
     }
     if (endsRead > 0) {
-        inquiry.grounds.push_back(endsRead == 1
-                                      ? "the counters of the one port that was read show no bad cable"
-                                      : fmt::format("the counters of {} show no bad cable", countOf(endsRead, "port")));
+        inquiry.grounds.push_back(
+            fmt::format("the counters of {} show no bad cable",
+                        endsRead == 1 && lastRead ? endTitle(*lastRead) : countOf(endsRead, "port")));
     }
     if (endsRead == 0 || endsUnread > 0) {
         inquiry.caveats.emplace_back(endsRead == 0 ? "error counters were not read"
@@ -226,10 +230,15 @@ void judgeCableCounters(NetworkInquiry& inquiry, AllReadings readings)
     std::map<Trouble, std::vector<Troubled>> troubles;
     std::size_t endsRead = 0;
     std::size_t endsUnread = 0;
+    const CableEnd* lastRead = nullptr;
     for (std::size_t at = 0; at < readings.size(); ++at) {
         const Cable& cable = inquiry.network.cables[at];
-        for (const CableEnd* end : {&cable.a, &cable.b})
-            (end->countersRead ? endsRead : endsUnread) += end->known() ? 1U : 0U;
+        for (const CableEnd* end : {&cable.a, &cable.b}) {
+            if (!end->known())
+                continue;
+            ++(end->countersRead ? endsRead : endsUnread);
+            lastRead = end->countersRead ? end : lastRead;
+        }
         const Trouble lower = troubleAt(cable.a, growthLimit);
         const Trouble upper = troubleAt(cable.b, growthLimit);
         if (std::min(lower, upper) != Trouble::None) {
@@ -250,7 +259,7 @@ void judgeCableCounters(NetworkInquiry& inquiry, AllReadings readings)
             reportTrouble(inquiry, trouble, troubled);
     }
     reportHarmless(inquiry, troubles[Trouble::FewErrors], troubles[Trouble::Congested]);
-    stateCounterGrounds(inquiry, endsRead, endsUnread);
+    stateCounterGrounds(inquiry, endsRead, endsUnread, lastRead);
 }
 
 } // namespace lanemap::fabric

@@ -73,9 +73,13 @@ void reportMode(NetworkInquiry& inquiry, AllReadings readings, const ModeJudgeme
                          cables);
     finding.seen = severity == Severity::Fault;
     if (read.best) {
-        finding.evidence.push_back(fmt::format("It reads {} at {} and {} at {}, and nothing says which is later.",
-                                               toString(first.mode), placeInWords(read.worst->source),
-                                               toString(read.best->mode), placeInWords(read.best->source)));
+        const bool twoEnds = read.worst->source.file == read.best->source.file
+            && read.worst->source.reader == read.best->source.reader && read.worst->port != read.best->port;
+        finding.evidence.push_back(
+            fmt::format("It reads {} at {} and {} at {}{}.", toString(first.mode), placeInWords(read.worst->source),
+                        toString(read.best->mode), placeInWords(read.best->source),
+                        twoEnds ? ": its two ends disagree, so it may have changed while they were read"
+                                : ", and nothing says which is later"));
     } else if (why == Shortfall::Unlike) {
         finding.evidence.emplace_back(narrow ? "A splitter cable, or a card that is made for two lanes, reads so too."
                                              : "An older cable, or a card that is sold for less, reads so too.");
@@ -88,7 +92,7 @@ void reportMode(NetworkInquiry& inquiry, AllReadings readings, const ModeJudgeme
     } else if (severity != Severity::Note) {
         finding.next
             = {"Reseat the cable at both ends, and clean it if it is optical. If it comes up the same, replace it.",
-               cableCommand(first)};
+               cableCommand(inquiry, first)};
     }
 }
 
@@ -109,7 +113,9 @@ void noteRepairs(NetworkInquiry& inquiry, AllReadings readings)
     }
 }
 
-void stateGrounds(NetworkInquiry& inquiry, const std::map<CableMode, std::size_t>& modes, std::size_t unread)
+/// `possible` counts the cables that run alike below what their ends could do, by that better mode.
+void stateGrounds(NetworkInquiry& inquiry, const std::map<CableMode, std::size_t>& modes, std::size_t unread,
+                  const std::map<CableMode, std::size_t>& possible)
 {
     std::size_t count = 0;
     for (const auto& [mode, cables] : modes)
@@ -125,9 +131,16 @@ void stateGrounds(NetworkInquiry& inquiry, const std::map<CableMode, std::size_t
             ? "the one cable runs at " + toString(usual)
             : fmt::format("{} cables run at {}", count == 2 ? "both" : fmt::format("all {}", count), toString(usual));
     }
+    if (!possible.empty()) {
+        const auto [better, cables]
+            = *std::ranges::max_element(possible, {}, [](const auto& entry) { return entry.second; });
+        ground += fmt::format(" ({} may be possible{})", toString(better),
+                              cables == count ? "" : fmt::format(" for {}", cables));
+    }
     if (unread > 0)
         inquiry.doubt(fmt::format("The width or speed of {} could not be read.", countOf(unread, "cable")));
-    if (!whole) {
+    // A row that could not be read leaves a gap too, and is the better reason to give.
+    if (!whole && std::ranges::count(inquiry.network.notices, NoticeKind::Unread, &Notice::kind) == 0) {
         inquiry.doubt(asSentence(fmt::format(
             "of what is shown, {}; but the output is cut off or covers only a part of the fabric", ground)));
     }
@@ -159,7 +172,10 @@ void judgeCableModes(NetworkInquiry& inquiry, AllReadings readings)
             shortfalls.try_emplace(key, AlikeCables{*judgement, {}}).first->second.cables.push_back(&cable);
         }
     }
+    std::map<CableMode, std::size_t> possible;
     for (const auto& [key, alike] : shortfalls) {
+        if (alike.judgement.shortfall == Shortfall::Common)
+            possible[alike.judgement.better] += alike.cables.size();
         const bool together
             = severityOf(alike.judgement.shortfall) == Severity::Note || alike.cables.size() > mostReportedSingly;
         if (together) {
@@ -172,7 +188,7 @@ void judgeCableModes(NetworkInquiry& inquiry, AllReadings readings)
         }
     }
     noteRepairs(inquiry, readings);
-    stateGrounds(inquiry, modes, unread);
+    stateGrounds(inquiry, modes, unread, possible);
     if (modes.empty()) {
         inquiry.caveats.emplace_back("no cable's width or speed was read");
         inquiry.leaveUnchecked("the width and speed of the cables, and where they lead",

@@ -30,7 +30,8 @@ void reportLost(NetworkInquiry& inquiry, AllReadings readings)
     finding.seen = later;
     finding.evidence.push_back(fmt::format("{} is up at {}, and not at {}.", byNumber(lost, "It", "The first"),
                                            placeInWords(*first->lastSeen), placeInWords(*first->missingFrom)));
-    finding.next = {"Unless the far end was switched off, reseat the cable at both ends.", cableCommand(*lost.front())};
+    finding.next
+        = {"Unless the far end was switched off, reseat the cable at both ends.", cableCommand(inquiry, *lost.front())};
 }
 
 void reportInactive(NetworkInquiry& inquiry, AllReadings readings)
@@ -53,7 +54,7 @@ void reportInactive(NetworkInquiry& inquiry, AllReadings readings)
                                                                  byNumber(training, "has", "have"))),
                                           training);
         finding.seen = true;
-        finding.next = {"If it stays so, reseat the cable at both ends.", cableCommand(*training.front())};
+        finding.next = {"If it stays so, reseat the cable at both ends.", cableCommand(inquiry, *training.front())};
     }
     if (!anyActive && waiting.size() > 1) {
         inquiry
@@ -89,17 +90,18 @@ void reportSilent(NetworkInquiry& inquiry)
     silent.erase(std::ranges::unique(silent).begin(), silent.end());
     if (silent.empty())
         return;
-    const std::string count = silent.size() == 1 ? "A device" : countOf(silent.size(), "device");
     if (silent.size() > mostNamed) {
         silent[mostNamed - 1] = fmt::format("{} more", silent.size() - mostNamed + 1);
         silent.resize(mostNamed);
     }
     Finding& finding = inquiry.report(
         Rule::NoAnswer, Severity::Note,
-        fmt::format("{} gave no answer ({}), so that part of the fabric is unknown.", count, join(silent, "; ")));
+        fmt::format("No answer came from {}, so that part of the fabric is unknown.", joinProse(silent)));
     finding.sources = std::move(sources);
-    finding.evidence = {"A directed route lists the ports that lead to the device from the host that asked. A host "
-                        "that is starting gives no answer, and nor does one that hangs or has a bad cable."};
+    finding.evidence = {"A host that is starting gives no answer, and nor does one that hangs or has a bad cable."};
+    if (contains(finding.summary, "directed route"))
+        finding.evidence.emplace_back(
+            "A directed route lists the ports that lead to the device from the host that asked.");
     finding.next = {"Ask again, and see whether the same one is silent:", commandStep("sudo ibnetdiscover")};
     inquiry.doubt(finding.summary);
 }

@@ -25,7 +25,7 @@ std::string cableInWords(const Cable& cable);
 /// "the cable between…", or "3 cables" with the switch or host that they share
 std::string cablesInWords(const std::vector<const Cable*>& cables);
 /// The step that reads the physical layer of this cable, or else its state.
-std::string cableCommand(const Cable& cable);
+std::string cableCommand(const NetworkInquiry& inquiry, const Cable& cable);
 /// "line 12 of fabric.txt", "the live fabric"
 std::string placeInWords(const Source& source);
 /// Whether some source lists every cable of the fabric.

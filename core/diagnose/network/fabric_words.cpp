@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "diagnose/network/fabric_rules.h"
+#include "hardware/fabric_chips.h"
 #include "model/text.h"
 
 #include <fmt/format.h>
@@ -35,10 +36,16 @@ std::string cablesInWords(const std::vector<const Cable*>& cables)
     return count;
 }
 
-std::string cableCommand(const Cable& cable)
+std::string cableCommand(const NetworkInquiry& inquiry, const Cable& cable)
 {
+    // mlxlink knows NVIDIA's switches from EDR on.
+    const auto mayAnswer = [&](const CableEnd& end) {
+        const auto id = inquiry.switchOf(end.switchId).deviceId;
+        const auto chip = id ? fabricChipOf(*id) : std::nullopt;
+        return !id || (chip && chip->fastest >= LaneSpeed::Edr);
+    };
     for (const CableEnd* end : {&cable.b, &cable.a}) {
-        if (end->isSwitch() && end->lid && end->port)
+        if (end->isSwitch() && end->lid && end->port && mayAnswer(*end))
             return commandStep(fmt::format("sudo mlxlink -d lid-{} -p {} -m -c", *end->lid, *end->port));
     }
     if (cable.b.guid.known())

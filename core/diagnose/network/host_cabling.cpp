@@ -154,6 +154,60 @@ const HostKinds::value_type* fullerKindThan(const HostKinds::value_type& own, co
     return fuller;
 }
 
+/// Where adapters with no host's name are plugged in. One of them may be what a host seems to lack.
+class NamelessAdapters {
+public:
+    NamelessAdapters(const Network& network, const std::map<std::string, HostCables>& hosts) : m_hosts(hosts)
+    {
+        for (const Cable& cable : network.cables) {
+            if (cable.b.isSwitch() && cable.a.known() && !cable.a.isSwitch() && cable.a.machine.empty())
+                ++m_counts[cable.b.switchId];
+        }
+        for (const auto& [host, cables] : hosts) {
+            for (const auto& [rail, cable] : cables)
+                m_neighbours[cable->b.switchId].push_back(&cables);
+        }
+    }
+
+    /// Whether the leaf in which its neighbours have this rail holds more of them than its other leaves do. A host that
+    /// has named none of its adapters adds one to every leaf.
+    bool mayInclude(const std::string& host, const Rail& rail) const
+    {
+        const HostCables& own = m_hosts.at(host);
+        const auto& neighbours = m_neighbours.at(own.begin()->second->b.switchId);
+        const auto whole
+            = std::ranges::find_if(neighbours, [&](const HostCables* other) { return other->contains(rail); });
+        if (whole == neighbours.end())
+            return false;
+        const SwitchId& leaf = (*whole)->at(rail)->b.switchId;
+        return std::ranges::any_of(own, [&](const auto& entry) {
+            const SwitchId& other = entry.second->b.switchId;
+            return countAt(leaf) > (other == leaf ? 0 : countAt(other));
+        });
+    }
+
+private:
+    std::size_t countAt(const SwitchId& leaf) const
+    {
+        const auto found = m_counts.find(leaf);
+        return found == m_counts.end() ? 0 : found->second;
+    }
+
+    const std::map<std::string, HostCables>& m_hosts;
+    std::map<SwitchId, std::size_t> m_counts;
+    std::map<SwitchId, std::vector<const HostCables*>> m_neighbours;
+};
+
+void reportNameless(NetworkInquiry& inquiry, const std::vector<std::string>& hosts, const std::vector<Rail>& missing)
+{
+    Finding& finding = inquiry.report(
+        Rule::CableLost, Severity::Note,
+        fmt::format("{} {} no link at {}, unless it is one of the adapters in that leaf that name no host.",
+                    hostsInWords(hosts), byNumber(hosts, "has", "have"), joinProse(missing)));
+    finding.next = {fmt::format("Add the ports' GUIDs and states, from {}:", hosts.front()), commandStep("ibstat")};
+    inquiry.doubt(finding.summary);
+}
+
 void reportLacking(NetworkInquiry& inquiry, const std::vector<std::string>& hosts, const std::vector<Rail>& missing,
                    std::size_t twins)
 {
@@ -161,10 +215,10 @@ void reportLacking(NetworkInquiry& inquiry, const std::vector<std::string>& host
         = inquiry.report(Rule::CableLost, Severity::Warning,
                          fmt::format("{} {} no link at {}, where {} have one.", hostsInWords(hosts),
                                      byNumber(hosts, "has", "have"), joinProse(missing), countOf(twins, "like host")));
-    finding.evidence = {hosts.size() > mostHostsSingly
-                            ? "So many at once point to a leaf that is off, or that has lost all its uplinks."
-                            : "A dead cable or adapter is not listed at all, so this is inferred from the other hosts.",
-                        "An adapter that has not been given its host's name is missed in the same way."};
+    finding.evidence
+        = {hosts.size() > mostHostsSingly
+               ? "So many at once point to a leaf that is off, or that has lost all its uplinks."
+               : "A dead cable or adapter is not listed at all, so this is inferred from the other hosts."};
     finding.next = {fmt::format("See the port's state on {}:", hosts.front()), commandStep("ibstat")};
     const Snapshot* host = hosts.size() == 1 ? inquiry.findMachine(hosts.front()) : nullptr;
     if (!host)
@@ -179,6 +233,7 @@ void reportLacking(NetworkInquiry& inquiry, const std::vector<std::string>& host
 void judgeLacking(NetworkInquiry& inquiry, const std::map<std::string, HostCables>& hosts)
 {
     constexpr std::size_t mostKinds = 200;
+    const NamelessAdapters nameless(inquiry.network, hosts);
     std::map<std::string, HostKinds> byNaming;
     for (const auto& [host, cables] : hosts) {
         std::set<Rail> rails;
@@ -196,7 +251,14 @@ void judgeLacking(NetworkInquiry& inquiry, const std::map<std::string, HostCable
                 continue;
             std::vector<Rail> missing;
             std::ranges::set_difference(fuller->first, own.first, std::back_inserter(missing));
-            const std::vector<std::string>& lacking = own.second.hosts;
+            std::vector<std::string> lacking;
+            std::vector<std::string> doubtful;
+            for (const std::string& host : own.second.hosts) {
+                const auto mayBeThere = [&](const Rail& rail) { return nameless.mayInclude(host, rail); };
+                (std::ranges::all_of(missing, mayBeThere) ? doubtful : lacking).push_back(host);
+            }
+            if (!doubtful.empty())
+                reportNameless(inquiry, doubtful, missing);
             if (lacking.size() > mostHostsSingly) {
                 reportLacking(inquiry, lacking, missing, fuller->second.hosts.size());
                 continue;

@@ -27,10 +27,11 @@ bool hasCounters(const PortReading& reading)
     return reading.everyCounter || !reading.errors.empty();
 }
 
-/// An empty port has no cable, unless it has counted errors on one or is trying to train.
-bool tellsOfACable(const PortReading& reading)
+/// An empty port has no cable, unless it has counted errors on one or is trying to train. Counters alone do not show
+/// that a port is empty, but another source may.
+bool tellsOfACable(const PortReading& reading, bool shownEmpty)
 {
-    if (reading.state != PortState::Down)
+    if (reading.state ? reading.state != PortState::Down : !shownEmpty)
         return reading.state || hasCounters(reading);
     const auto counts
         = [](const auto& counter) { return counter.second > 0 && !counter.first.starts_with("port_xmit"); };
@@ -118,15 +119,51 @@ private:
                 m_strands[entry->second].readings.push_back(&m_network.ports[at]);
             }
         }
+        for (std::size_t at = 0; at < m_table.ends.size(); ++at)
+            m_atSocket[m_table.ends[at].first].push_back(&m_network.ports[at]);
         for (std::size_t at = 0; at < m_table.ends.size(); ++at) {
             const Socket& own = m_table.ends[at].first;
             const PortReading& reading = m_network.ports[at];
-            m_atSocket[own].push_back(&reading);
-            if (!reading.peer && tellsOfACable(reading) && !isInsideSwitch(m_table.devices[own.device])
-                && cabled.insert(own).second)
+            if (!reading.peer && !cabled.contains(own) && tellsOfACable(reading, isShownEmpty(own))
+                && !isInsideSwitch(m_table.devices[own.device])) {
+                cabled.insert(own);
                 m_strands.push_back({own, std::nullopt, {&reading}});
+            }
         }
-        std::erase_if(m_strands, [&](const Strand& strand) { return hasMoved(strand); });
+        std::erase_if(m_strands, [&](const Strand& strand) { return hasMoved(strand) || isExplainedSum(strand.a); });
+    }
+
+    /// Of a port in which no source shows a cable.
+    bool isShownEmpty(const Socket& socket) const
+    {
+        return socket.port > 0
+            && (!m_table.devices[socket.device].wholeListings.empty()
+                || std::ranges::count(readingsAt(socket), PortState::Down, &PortReading::state) > 0);
+    }
+
+    /// Whether this is the sum over a device's ports, and adds nothing to what was read of them.
+    bool isExplainedSum(const Socket& socket) const
+    {
+        if (socket.port > 0 || m_atSocket.upper_bound(socket) == m_atSocket.lower_bound({socket.device + 1, 0}))
+            return false;
+        EndReadings more;
+        const CableEnd sum = endOf(socket, more);
+        return more.counted && sum.errors.empty();
+    }
+
+    /// Leaves of a sum over a device's ports what none of them is known to have counted.
+    void subtractPorts(const Socket& sum, CableEnd& end) const
+    {
+        const auto last = m_atSocket.lower_bound({sum.device + 1, 0});
+        for (auto entry = m_atSocket.upper_bound(sum); entry != last; ++entry) {
+            EndReadings more;
+            for (const auto& [name, count] : endOf(entry->first, more).errors) {
+                if (const auto total = end.errors.find(name); total != end.errors.end())
+                    total->second -= std::min(total->second, count);
+            }
+        }
+        std::erase_if(end.errors, [](const auto& counter) { return counter.second == 0; });
+        std::erase_if(end.growth, [&](const auto& counter) { return !end.errors.contains(counter.first); });
     }
 
     /// Whether a later source shows another cable in one of its ports.
@@ -231,9 +268,11 @@ private:
                     const bool above
                         = before->source.file == reading->source.file && before->source.line < reading->source.line;
                     const auto then = before->errors.find(name);
-                    if ((above || wasReadEarlier(before->source, reading->source)) && then != before->errors.end()
-                        && then->second < count && !isSaturated(name, then->second))
-                        end.growth[name] = std::max(end.growth[name], count - then->second);
+                    const bool listed = then != before->errors.end();
+                    const std::uint64_t earlier = listed ? then->second : 0;
+                    if ((above || wasReadEarlier(before->source, reading->source)) && (listed || before->everyCounter)
+                        && earlier < count && !isSaturated(name, earlier))
+                        end.growth[name] = std::max(end.growth[name], count - earlier);
                 }
             }
         }
@@ -264,6 +303,10 @@ private:
         // Switches that could gang their ports say 12x, though the socket takes four lanes.
         end.ability = {more.supported.width > 4 ? 4 : more.supported.width, more.supported.speed};
         readCounters(counted, end, more);
+        if (socket.port == 0)
+            subtractPorts(socket, end);
+        else if (std::ranges::any_of(readingsAt({socket.device, 0}), &PortReading::everyCounter))
+            end.countersRead = true;
         return end;
     }
 
