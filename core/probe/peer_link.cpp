@@ -6,7 +6,7 @@
 namespace lanemap {
 
 std::unique_ptr<Runner> linkProbes(ProbeClient& here, ProbeClient& there, const RdmaOptions& options,
-                                   const std::stop_token& stop)
+                                   const std::stop_token& stop, std::function<void()> atStartingLine)
 {
     // Turns are taken in the order of the hosts' names, so that two runs never wait for each other.
     const bool hereFirst = here.machine().name <= there.machine().name;
@@ -18,7 +18,8 @@ std::unique_ptr<Runner> linkProbes(ProbeClient& here, ProbeClient& there, const 
             return client.askRdmaEnd(request, cancel);
         };
     };
-    return makeRdmaPairRunner(here.machine(), channelTo(here), there.machine(), channelTo(there), options);
+    return makeRdmaPairRunner(here.machine(), channelTo(here), there.machine(), channelTo(there), options,
+                              std::move(atStartingLine));
 }
 
 } // namespace lanemap

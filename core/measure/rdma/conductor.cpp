@@ -182,6 +182,8 @@ Conductor::Attempt Conductor::attempt(const TestCase& test, const std::array<Sid
         atSide(sides[0], [&] { ends[0]->connect(outcome.cards[1], path); });
         atSide(sides[1], [&] { ends[1]->connect(outcome.cards[0], path.reversed()); });
         outcome.started = true;
+        if (atStartingLine && !trial)
+            atStartingLine();
         outcome.secondsPerMessage = runBothEnds(ends, sides, spec.timed() ? 1 : 0, stop);
         for (const std::size_t index : {1U, 0U})
             atSide(sides.at(index), [&] { ends.at(index)->verify(); });

@@ -20,6 +20,9 @@ public:
     /// Forgets which pairs of HCAs could not reach each other.
     void forget();
 
+    /// Called when a test's ends are connected, just before its data moves. It may wait. It may be empty.
+    std::function<void()> atStartingLine;
+
 private:
     struct Attempt;
 

@@ -183,13 +183,14 @@ private:
 class PairRunner : public Runner {
 public:
     PairRunner(const Machine& machine, RdmaChannel here, const Machine& peer, RdmaChannel there,
-               const RdmaOptions& options)
+               const RdmaOptions& options, std::function<void()> atStartingLine)
         : m_here(std::move(here)),
           m_there(std::move(there)),
           m_conductor(machine, peer, options, [this](const Side& side, std::stop_token stop) {
               return std::make_unique<RelayedEnd>(side.host.empty() ? m_here : m_there, std::move(stop));
           })
     {
+        m_conductor.atStartingLine = std::move(atStartingLine);
     }
 
     std::vector<Measurement> run(const std::vector<TestCase>& together, std::stop_token stop) override
@@ -223,9 +224,11 @@ RdmaService makeRdmaService(const Machine& machine, ServedGpus gpus)
 }
 
 std::unique_ptr<Runner> makeRdmaPairRunner(const Machine& machine, RdmaChannel here, const Machine& peer,
-                                           RdmaChannel there, const RdmaOptions& options)
+                                           RdmaChannel there, const RdmaOptions& options,
+                                           std::function<void()> atStartingLine)
 {
-    return std::make_unique<PairRunner>(machine, std::move(here), peer, std::move(there), options);
+    return std::make_unique<PairRunner>(machine, std::move(here), peer, std::move(there), options,
+                                        std::move(atStartingLine));
 }
 
 } // namespace lanemap

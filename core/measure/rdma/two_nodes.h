@@ -34,8 +34,10 @@ RdmaService makeRdmaService(const Machine& machine, ServedGpus gpus);
 Plan planRdmaBetween(const Machine& machine, const Machine& peer, const std::string& peerName,
                      const TestRequest& request);
 
-/// Runs such tests, one at a time. Both machines must outlive it.
+/// Runs such tests, one at a time. Both machines must outlive it. `atStartingLine` is called just before a test's data
+/// moves, and may wait for other pairs.
 std::unique_ptr<Runner> makeRdmaPairRunner(const Machine& machine, RdmaChannel here, const Machine& peer,
-                                           RdmaChannel there, const RdmaOptions& options);
+                                           RdmaChannel there, const RdmaOptions& options,
+                                           std::function<void()> atStartingLine = {});
 
 } // namespace lanemap
