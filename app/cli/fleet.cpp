@@ -32,6 +32,8 @@ public:
         return {"fleet", "Check or read many machines, and find the ones that differ from their twins",
                 "lanemap fleet --hosts 'gpu[001-128]' --save today -o fleet.html\n"
                 "lanemap fleet --slurm --partition gpu\n"
+                "lanemap fleet --slurm --pairs --fabric ibnetdiscover.txt\n"
+                "lanemap fleet example:rail-cluster --pairs --degrade node07:mlx5_2=50%\n"
                 "lanemap fleet --kubernetes --passive\n"
                 "lanemap fleet today/*.json"};
     }
@@ -44,13 +46,17 @@ public:
         arguments.flag("--kubernetes", m_kubernetes, "Check through kubectl: the nodes of Lanemap's DaemonSet");
         arguments.option("-p,--partition", "NAME", m_partition, "Slurm: this partition's nodes");
         arguments.option("-w,--nodelist", "LIST", m_nodes, "Slurm or Kubernetes: these nodes");
-        arguments.number("--parallel", 1, 1024, m_parallel, "How many nodes at once (default 32)");
+        arguments.number("--parallel", 1, 1024, m_parallel, "How many nodes, or pairs, at once (default 32)");
         arguments.option(
             "--node-timeout", "TIME", [this](const std::string& text) { m_survey.nodeTimeout = parseDuration(text); },
             "For each node (default 10m)");
         arguments.flag("--passive", m_passive, "Move no data at all");
         arguments.flag("--full", m_full, "Every pattern, on each node");
-        arguments.flag("--pairs", m_survey.pairs, "Then test RDMA between neighbours in the list, to find a slow port");
+        arguments.flag("--pairs", m_survey.pairs,
+                       "Then test RDMA between the nodes, to find a slow port, host or cable");
+        arguments.list("--fabric", "SOURCE", m_survey.fabric,
+                       "The switches and cables between the nodes: ibnetdiscover's output, or fabric://");
+        m_machine.declareFaults(arguments, "Plant a fault in an example cluster: node07=50%, leaf2:20=2x");
         arguments.exclusive("--passive", "--full");
         arguments.exclusive("--passive", "--pairs");
         m_output.declareFormat(arguments, {"text", "json", "csv", "prometheus"});
@@ -64,16 +70,21 @@ public:
 
     int run() override
     {
+        std::ranges::copy_if(m_files, std::back_inserter(m_survey.fabric), isFabricSource);
+        const bool onlyFabric = std::erase_if(m_files, isFabricSource) > 0 && m_files.empty();
         m_slurm = m_slurm || !m_partition.empty() || (!m_nodes.empty() && !m_kubernetes);
-        if (std::ranges::count(std::array{!m_files.empty(), !m_hosts.empty(), m_slurm, m_kubernetes}, true) != 1)
+        const auto ways
+            = std::ranges::count(std::array{!m_files.empty(), !m_hosts.empty(), m_slurm, m_kubernetes}, true);
+        if (ways > 1 || (ways == 0 && !onlyFabric))
             throw Error("name the machines in one way: by files, by --hosts, by --slurm or by --kubernetes");
         if (!m_report.empty()) {
             if (std::ranges::count(std::array{"html", "json", "csv", "prom", "txt"}, extensionOf(m_report)) == 0)
                 throw Error("cannot tell the format of " + m_report + ": end its name in html, json, csv, prom or txt");
             requireWritable(m_report);
             refuseToReplace(m_files, m_report, false);
+            refuseToReplace(m_survey.fabric, m_report, false);
         }
-        const Fleet fleet = m_files.empty() || std::ranges::all_of(m_files, isMeasurableSource) ? survey() : read();
+        const Fleet fleet = ways > 0 && std::ranges::all_of(m_files, isMeasurableSource) ? survey() : read();
         print(renderFleet(fleet, m_output.format(), m_output.style()));
         if (!m_report.empty())
             writeFileAtomically(m_report, renderFleet(fleet, extensionOf(m_report), {}));
@@ -85,10 +96,10 @@ private:
     {
         const auto prepare
             = [adjust = m_machine.options().adjustPolicy](Snapshot& snapshot) { adjust(snapshot.policy); };
-        auto nodes = summariseFiles({m_files.begin(), m_files.end()}, prepare, m_machine.stop());
-        if (m_machine.stop().stop_requested())
-            throw Error("stopped before all the files had been read");
-        return analyseFleet(std::move(nodes));
+        if (m_machine.hasFaults())
+            throw Error("only an example's links can be degraded");
+        return readFleet({m_files.begin(), m_files.end()}, prepare, m_machine.stop(),
+                         readFabric(m_survey.fabric, m_machine.options(), m_machine.stop()));
     }
 
     std::vector<std::string> liveSources()
@@ -120,6 +131,8 @@ private:
         if (m_parallel)
             options.parallel = static_cast<std::size_t>(*m_parallel);
         options.saveFolder = m_saveFolder;
+        if (m_machine.hasFaults())
+            options.prepareExample = [this](Workbench& example) { m_machine.plantFaults(example); };
         options.progressed = [&](const Progress& progress) { line.show(progress); };
         return surveyFleet(liveSources(), options, m_machine.stop());
     }

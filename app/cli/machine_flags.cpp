@@ -35,8 +35,12 @@ MachineFlags::MachineFlags()
 void MachineFlags::declareSources(Arguments& arguments)
 {
     arguments.operands("SOURCE", m_sources, "The machine; this one by default");
-    arguments.list("--degrade", "LINK=HOW", m_degradations,
-                   "Plant a fault in an example: switch1=x8, gpu0=gen3, gpu0-gpu1=down, switch2=50%");
+    declareFaults(arguments, "Plant a fault in an example: switch1=x8, gpu0=gen3, gpu0-gpu1=down, switch2=50%");
+}
+
+void MachineFlags::declareFaults(Arguments& arguments, const char* help)
+{
+    arguments.list("--degrade", "LINK=HOW", m_degradations, help);
 }
 
 void MachineFlags::declarePolicy(Arguments& arguments)
@@ -178,13 +182,18 @@ std::unique_ptr<Workbench> MachineFlags::open(const std::vector<std::string>& so
 std::unique_ptr<Workbench> MachineFlags::open()
 {
     auto workbench = open(m_sources);
+    plantFaults(*workbench);
+    return workbench;
+}
+
+void MachineFlags::plantFaults(Workbench& workbench) const
+{
     for (const std::string& degradation : m_degradations) {
         const auto sides = split(degradation, '=');
         if (sides.size() != 2)
             throw Error(fmt::format("--degrade: '{}' is not LINK=HOW, as in switch1=x8", degradation));
-        workbench->degrade(resolveDegradable(workbench->snapshot(), sides.front()), sides.back());
+        workbench.degrade(resolveDegradable(workbench.snapshot(), sides.front()), sides.back());
     }
-    return workbench;
 }
 
 std::unique_ptr<Workbench> MachineFlags::openWithResults(const std::vector<std::string>& sources)

@@ -16,6 +16,7 @@ public:
     MachineFlags();
 
     void declareSources(Arguments& arguments);
+    void declareFaults(Arguments& arguments, const char* help);
     void declarePolicy(Arguments& arguments);
     void declareMeasuring(Arguments& arguments);
     void declareRemote(Arguments& arguments);
@@ -31,6 +32,10 @@ public:
     std::unique_ptr<Workbench> open(const std::vector<std::string>& sources);
     /// As open(). An example is checked too, which moves no real data.
     std::unique_ptr<Workbench> openWithResults(const std::vector<std::string>& sources);
+
+    bool hasFaults() const { return !m_degradations.empty(); }
+    /// Those of --degrade. Throws Error.
+    void plantFaults(Workbench& workbench) const;
 
     const std::vector<std::string>& sources() const { return m_sources; }
     OpenOptions options() const;

@@ -16,5 +16,9 @@ namespace lanemap {
 std::vector<NodeSummary> summariseFiles(const std::vector<std::filesystem::path>& files,
                                         const std::function<void(Snapshot&)>& prepare = {},
                                         const std::stop_token& stop = {});
+/// The same files as a whole fleet, with the networks that they hold, and `fabric`, which may be null. A machine that a
+/// network only names gets no row. Throws Error once stopped.
+Fleet readFleet(const std::vector<std::filesystem::path>& files, const std::function<void(Snapshot&)>& prepare = {},
+                const std::stop_token& stop = {}, std::shared_ptr<const Network> fabric = {});
 
 } // namespace lanemap

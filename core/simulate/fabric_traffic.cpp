@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "simulate/fabric_traffic.h"
 
+#include "hardware/rdma_efficiency.h"
 #include "measure/refusal.h"
 #include "simulate/fair_share.h"
 
@@ -9,12 +10,6 @@
 #include <algorithm>
 
 namespace lanemap {
-namespace {
-
-/// What the headers of full packets leave.
-constexpr double payloadShare = 0.97;
-
-} // namespace
 
 FabricTraffic::FabricTraffic(const SimulatedFabric& fabric, const FabricWeather& weather)
     : m_fabric(fabric), m_weather(weather), m_graph(fabric.switchCount()), m_random(weather.seed)
@@ -29,7 +24,7 @@ FabricTraffic::FabricTraffic(const SimulatedFabric& fabric, const FabricWeather&
 Rate FabricTraffic::capacityOf(std::size_t wire) const
 {
     const SimulatedFabric::Wire& cable = m_fabric.wires()[wire];
-    return *rateOf(cable.mode) * payloadShare * cable.health;
+    return *rateOf(cable.mode) * portEfficiency({.layer = LinkLayer::InfiniBand}) * cable.health;
 }
 
 SwitchGraph::Step FabricTraffic::pickStep(std::size_t at, const SimulatedFabric::Socket& destination) const
@@ -57,7 +52,7 @@ std::optional<Demand> FabricTraffic::demandOf(const TestCase& test) const
         return std::nullopt;
 
     const double hosts = std::min(m_fabric.healthOf(test.fromHost), m_fabric.healthOf(test.toHost));
-    Demand flow{*rateOf(m_fabric.shape().mode) * payloadShare * hosts, {}};
+    Demand flow{*rateOf(m_fabric.shape().mode) * portEfficiency({.layer = LinkLayer::InfiniBand}) * hosts, {}};
     const auto cross = [&](const SwitchGraph::Steps& pooled) {
         Rate& capacity
             = flow.capacities[fmt::format("{} {} {}", pooled.front().cable, pooled.size(), pooled.front().forward)];

@@ -46,6 +46,24 @@ public:
                 + fmt::format("export LANEMAP_LOCK_FILE={0}.lock XDG_STATE_HOME={0}.state\n", fileOf(node)));
     }
 
+    /// Gives each node one GPU and one HCA, which sends slowly on `slowNode`. Returns the flags under which a
+    /// stand-in's own slowness and scatter raise no alarm, so that only the pairs can tell the ports apart.
+    std::string cableUp(int slowNode)
+    {
+        for (int node = 1; node <= 4; ++node) {
+            nlohmann::json machine = healthy();
+            machine["gpus"].erase(1);
+            machine["hcas"][0] = {{"beside", "0000:13:00.0"},
+                                  {"lid", node},
+                                  {"dma_buf", false},
+                                  {"gb_per_s", node == slowNode ? 0.04 : 0.6}};
+            build(node, machine);
+        }
+        writeFileAtomically(folder() + "/site.json", R"({"accepted": [{"rule": "slow-link"}, {"rule": "gpudirect"}],
+                                                         "thresholds": {"slow_warning": 0, "sibling_warning": 0.15}})");
+        return fmt::format("--config {}/site.json", folder());
+    }
+
     /// It lets a login in, and never answers.
     void hang(int node) const { writeFileAtomically(fileOf(node), "exec cat 3>&1 >/dev/null\n"); }
 

@@ -107,6 +107,16 @@ private slots:
         VERIFY_CONTAINS(run(fleet + "--partition nowhere").errors, "Slurm lists no node in partition 'nowhere'");
     }
 
+    void pairsRunThroughAnAllocation()
+    {
+        const ProgramResult result = run("salloc -Q -N 4 --exclusive " + fleet + "--pairs " + m_nodes.cableUp(2));
+        for (const int node : {1, 4})
+            m_nodes.build(node, FourNodes::healthy());
+        QVERIFY2(rowsOf(result) == "node2 checked fault\nnode1 checked ok\nnode3 checked ok\nnode4 checked ok\n",
+                 (result.errors + result.output).c_str());
+        VERIFY_CONTAINS(result.output, "fleet-slow-port");
+    }
+
     void aNodeThatIsTakenOrDrainedIsUnknownAndNotHung()
     {
         occupy("node3");

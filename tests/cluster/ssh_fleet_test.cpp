@@ -45,23 +45,37 @@ private slots:
     void pairsNodesOffToFindASlowPort()
     {
         FourNodes nodes;
-        for (int node = 1; node <= 4; ++node) {
-            nlohmann::json machine = FourNodes::healthy();
-            machine["gpus"].erase(1);
-            machine["hcas"][0]
-                = {{"beside", "0000:13:00.0"}, {"lid", node}, {"dma_buf", false}, {"gb_per_s", node == 3 ? 0.01 : 0.2}};
-            nodes.build(node, machine);
-        }
-        // Each node's own check finds these ports slow. With that accepted, only the pairs can tell them apart.
-        const std::string config = nodes.folder() + "/site.json";
-        writeFileAtomically(config, R"({"accepted": [{"rule": "slow-link", "reason": "stand-in"}]})");
+        const std::string flags = nodes.cableUp(3);
+        std::string wiring = "Switch\t8 \"S-0002c90300000a00\"\t\t# \"leaf1\" base port 0 lid 9 lmc 0\n";
+        for (int node = 1; node <= 4; ++node)
+            wiring += fmt::format(
+                "[{0}]\t\"H-0002c9030000000{0}\"[1](2c9030000000{0}) \t\t# \"node{0} mlx5_0\" lid {0} 4xHDR\n", node);
+        writeFileAtomically(nodes.folder() + "/fabric.txt", wiring);
         const ProgramResult result
             = fleet(LoopbackSshd(nodes.become("NODE")),
-                    "--hosts node[1-4] --pairs --format json --config " + QString::fromStdString(config));
-        const auto worst = nlohmann::json::parse(result.output).at("nodes").at(0);
-        QVERIFY2(worst.at("name") == "node3", result.output.c_str());
-        VERIFY_CONTAINS(worst.at("headline").get<std::string>(), "mlx5_0");
-        VERIFY_CONTAINS(worst.at("findings").dump(), "fleet-slow-port");
+                    QString::fromStdString(fmt::format(
+                        "--hosts node[1-4] --pairs --format json --fabric {}/fabric.txt {}", nodes.folder(), flags)));
+        QVERIFY2(rowsOf(result) == "node3 checked fault\nnode1 checked ok\nnode2 checked ok\nnode4 checked ok\n",
+                 (result.errors + result.output).c_str());
+        const auto report = nlohmann::json::parse(result.output);
+        VERIFY_CONTAINS(report.at("headline").get<std::string>(), "mlx5_0 of node3");
+        VERIFY_CONTAINS(report.at("nodes").at(0).at("findings").dump(), "fleet-slow-port");
+        QCOMPARE(report.at("network").at("rounds").size(), 3U);
+        QVERIFY(report.at("network").at("rounds").at(0).at("batches") == 1);
+        QCOMPARE(report.at("network").at("cables").size(), 4U);
+    }
+
+    void aPairThatCannotRunIsNoAllClearAndHoldsUpNoOther()
+    {
+        FourNodes nodes;
+        const std::string flags = nodes.cableUp(0);
+        const LoopbackSshd sshd(nodes.become("NODE") + "[ $NODE != node2 ] || mkdir ~/checked || exit 1");
+        const ProgramResult result
+            = fleet(sshd, QString::fromStdString("--hosts node[1-4] --pairs --format json " + flags));
+        QVERIFY2(rowsOf(result) == "node2 checked unknown\nnode1 checked ok\nnode3 checked ok\nnode4 checked ok\n",
+                 (result.errors + result.output).c_str());
+        QCOMPARE(result.status, 3);
+        VERIFY_CONTAINS(result.output, "did not run");
     }
 
     void expandsHostLists()

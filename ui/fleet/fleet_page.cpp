@@ -83,11 +83,10 @@ const Fleet& FleetPage::fleet() const
 void FleetPage::read(const std::vector<std::string>& files)
 {
     load("Reading the fleet", [files](std::stop_token stop) {
-        std::vector<NodeSummary> nodes = summariseFiles({files.begin(), files.end()}, {}, stop);
-        // A verdict on some of the files would pass for one on all.
-        if (stop.stop_requested() || nodes.empty())
+        Fleet whole = readFleet({files.begin(), files.end()}, {}, stop);
+        if (whole.nodes.empty() && !whole.network)
             throw Error("there is no snapshot there");
-        return analyseFleet(std::move(nodes));
+        return whole;
     });
 }
 

@@ -3,6 +3,7 @@
 
 #include "diagnose/network/fabric_rules.h"
 #include "diagnose/network/network_verdict.h"
+#include "diagnose/pairs/judge_flows.h"
 #include "diagnose/racks/racks.h"
 #include "model/cluster.h"
 #include "model/host_names.h"
@@ -60,6 +61,7 @@ bool judgeNetwork(Network& network, std::vector<Snapshot>& machines, const Polic
             rule(inquiry, readings);
     }
     judgeRacks(inquiry);
+    judgeFlows(inquiry);
     fabric::judgeAgainstBaseline(inquiry, readings);
     return concludeNetwork(inquiry, machines);
 }

@@ -114,6 +114,9 @@ NodeSummary summarise(const Snapshot& snapshot, const std::string& name = {});
 /// A row for a node that gave no snapshot. A hung node is a fault, and the others are unknown.
 NodeSummary absentNode(std::string name, NodeState state, std::string_view reason);
 
+/// Makes the row no better than unknown, and gives the sentence as the reason.
+void markUnfinished(NodeSummary& node, const std::string& sentence);
+
 /// Machines with the same hardware.
 struct FleetGroup {
     std::string hardware;             ///< "8 × A100-SXM4-80GB, AMD EPYC 7742"
@@ -123,16 +126,66 @@ struct FleetGroup {
     std::vector<std::array<std::optional<GpuFigure>, gpuMetrics.size()>> medians;
 };
 
+enum class RoundPurpose {
+    Everyone, ///< each host with a neighbour, under its own leaf where that is known
+    Suspects, ///< each adapter that is not yet proven, with a proven partner
+    Uplinks,  ///< hosts under different leaves, as many at once as their uplinks should carry
+    Repeats,  ///< pairs that were slow although their ends do well, with their cables to themselves
+};
+constexpr const char* spellingOf(RoundPurpose value)
+{
+    switch (value) {
+    case RoundPurpose::Everyone:
+        return "everyone";
+    case RoundPurpose::Suspects:
+        return "suspects";
+    case RoundPurpose::Uplinks:
+        return "uplinks";
+    case RoundPurpose::Repeats:
+        return "repeats";
+    }
+    return nullptr;
+}
+
+/// One round of tests between machines.
+struct RoundSummary {
+    std::size_t number = 0; ///< from 1
+    RoundPurpose purpose = RoundPurpose::Everyone;
+    std::size_t batches = 0; ///< the pairs of each ran at once
+    std::size_t pairs = 0;
+    std::size_t tests = 0;
+};
+
 struct Fleet {
     std::vector<NodeSummary> nodes; ///< worst first, then by name
     std::vector<FleetGroup> groups; ///< largest first
     Verdict verdict = Verdict::Unknown;
     std::string headline;
+    /// What lies between the nodes, diagnosed; null if there was nothing to judge. Its findings include those that the
+    /// rows got from it, and those about machines that are only named, which have no row.
+    std::shared_ptr<const Network> network;
+    std::vector<RoundSummary> rounds;
 };
 
 /// Groups the nodes by hardware, and finds each group's outliers and the slow ports. `betweenNodes` are RDMA results
 /// that are in no node's snapshot: fromHost and toHost name the rows, and `via` holds the two HCAs.
 Fleet analyseFleet(std::vector<NodeSummary> nodes, const std::vector<Measurement>& betweenNodes = {});
+
+/// A fleet before it is judged as a whole.
+struct FleetEvidence {
+    std::vector<NodeSummary> nodes;
+    /// The diagnosed snapshots of the rows that a network may bear on, each named as its row.
+    std::vector<Snapshot> machines;
+    std::shared_ptr<const Network> network;
+    Policy policy; ///< for the network
+};
+
+/// Whether the machine says that it stands in an NVLink rack, which only the others can bear out.
+bool mayBeTray(const Snapshot& snapshot);
+/// The snapshot's network, with the doubts of a source that held no machine. Null if it has none.
+std::shared_ptr<const Network> networkEvidenceIn(const Snapshot& snapshot);
+/// As analyseFleet(), and judges the cables and tests between the machines too.
+Fleet judgeFleet(FleetEvidence evidence);
 
 /// One cell of the heatmap of nodes × GPUs.
 struct FleetCell {

@@ -153,6 +153,12 @@ NodeSummary summarise(const Snapshot& snapshot, const std::string& name)
     return node;
 }
 
+void markUnfinished(NodeSummary& node, const std::string& sentence)
+{
+    node.headline = node.verdict == Verdict::Ok ? sentence : node.headline + ' ' + sentence;
+    node.verdict = worseOf(node.verdict, Verdict::Unknown);
+}
+
 NodeSummary absentNode(std::string name, NodeState state, std::string_view reason)
 {
     return {.name = std::move(name),

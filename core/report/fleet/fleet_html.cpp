@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "model/network.h"
 #include "report/export/markup.h"
 #include "report/export/svg_writer.h"
 #include "report/fleet/fleet_report.h"
@@ -71,12 +72,30 @@ std::string fleetNodeMarkup(const NodeSummary& node, std::size_t row)
         + "</article>\n";
 }
 
+std::string fleetNetworkMarkup(const Fleet& fleet)
+{
+    std::string markup = element("h2", fmt::format("Between the nodes ({})", nameOf(fleet.network->origin)));
+    for (const Finding& finding : fleet.network->findings) {
+        markup += fmt::format("<article class=\"card {}\">\n", isAlarm(finding) ? nameOf(finding.severity) : "note")
+            + element("p", (finding.accepted ? "Accepted: " : "") + finding.summary) + bulletList(finding.evidence);
+        for (const std::string& step : finding.next)
+            markup += stepMarkup(step);
+        markup += "</article>\n";
+    }
+    std::vector<std::string> items;
+    for (const auto& [title, text] : fleetNetworkLines(fleet))
+        items.push_back(fmt::format("{} – {}", title, text));
+    return markup + bulletList(items);
+}
+
 } // namespace
 
 std::string fleetHtml(const Fleet& fleet)
 {
     std::string body = element("h1", "Fleet of " + countOf(fleet.nodes.size(), "node"))
         + verdictMarkup(fleet.verdict, fleet.headline);
+    if (fleet.network)
+        body += fleetNetworkMarkup(fleet);
     const std::vector<GpuMetric> metrics = measuredMetrics(fleet);
     for (const FleetGroup& group : fleet.groups) {
         body += element("h2", fmt::format("{}: {}", countOf(group.nodes.size(), "node"), group.hardware));

@@ -2,8 +2,11 @@
 #include "report/fleet/fleet_report.h"
 
 #include "model/json_codec.h"
+#include "model/standing.h"
 #include "report/export/csv.h"
+#include "report/network/network_wording.h"
 #include "report/text/page.h"
+#include "report/text/sections.h"
 #include "report/wording.h"
 
 #include <fmt/format.h>
@@ -75,12 +78,104 @@ Json fleetNodeJson(const NodeSummary& node)
     return json;
 }
 
+const char* purposeInWords(RoundPurpose purpose)
+{
+    switch (purpose) {
+    case RoundPurpose::Everyone:
+        return "each node with a neighbour";
+    case RoundPurpose::Suspects:
+        return "each unproven adapter with a new partner";
+    case RoundPurpose::Uplinks:
+        return "across the uplinks";
+    case RoundPurpose::Repeats:
+        return "slow pairs again, alone on their cables";
+    }
+    return "";
+}
+
+void writeNetworkAlarms(TextPage& page, const Fleet& fleet)
+{
+    for (const Finding& finding : fleet.network->findings) {
+        if (!isAlarm(finding))
+            continue;
+        const bool leads = &finding == &fleet.network->findings.front() && fleet.headline.starts_with(finding.summary);
+        if (!leads)
+            page.gap();
+        writeFinding(page, finding, nullptr, !leads);
+    }
+}
+
+void writeFleetNetwork(TextPage& page, const Fleet& fleet)
+{
+    page.heading("Between the nodes", std::string(nameOf(fleet.network->origin)));
+    std::vector<TextRow> rows;
+    for (const auto& [title, text] : fleetNetworkLines(fleet))
+        rows.push_back({{title}, {text}});
+    page.table(rows);
+    for (const Finding& finding : fleet.network->findings) {
+        if (!isAlarm(finding))
+            page.paragraph({"  "}, {(finding.accepted ? "Accepted: " : "") + finding.summary, Tone::Muted});
+    }
+}
+
+Json fleetNetworkJson(const Fleet& fleet)
+{
+    const Network& network = *fleet.network;
+    Json json{{"origin", nameOf(network.origin)}, {"verdict", nameOf(network.verdict)}, {"headline", network.headline},
+              {"rounds", Json::array()},          {"findings", Json::array()},          {"cables", Json::array()}};
+    for (const RoundSummary& round : fleet.rounds)
+        json["rounds"].push_back({{"purpose", nameOf(round.purpose)},
+                                  {"batches", round.batches},
+                                  {"pairs", round.pairs},
+                                  {"tests", round.tests}});
+    for (const Finding& finding : network.findings)
+        json["findings"].push_back(toJson(finding));
+    for (const Cable& cable : network.cables)
+        json["cables"].push_back({{"id", cable.id.text()},
+                                  {"a", endTitle(cable.a)},
+                                  {"b", endTitle(cable.b)},
+                                  {"standing", nameOf(cable.evidence.standing)}});
+    return json;
+}
+
 } // namespace
+
+std::vector<std::pair<std::string, std::string>> fleetNetworkLines(const Fleet& fleet)
+{
+    std::vector<std::pair<std::string, std::string>> lines;
+    if (!fleet.network)
+        return lines;
+    for (const RoundSummary& round : fleet.rounds)
+        lines.emplace_back(fmt::format("Round {}", round.number),
+                           fmt::format("{}: {}, {}", purposeInWords(round.purpose), largeCountOf(round.pairs, "pair"),
+                                       largeCountOf(round.tests, "test")));
+    if (fleet.rounds.empty() && !fleet.network->measurements.empty())
+        lines.emplace_back("Measured", largeCountOf(fleet.network->measurements.size(), "test"));
+    for (const bool uplinks : {false, true}) {
+        std::map<Standing, std::size_t, std::greater<>> counts;
+        for (const Cable& cable : fleet.network->cables) {
+            if (cable.a.isSwitch() == uplinks)
+                ++counts[cable.evidence.standing];
+        }
+        std::vector<std::string> parts;
+        for (const auto& [standing, count] : counts)
+            parts.push_back(
+                fmt::format("{} {}", withThousands(count),
+                            standing == Standing::ReadsWell && count > 1 ? "read well" : standingTitle(standing)));
+        if (!parts.empty())
+            lines.emplace_back(uplinks ? "Uplinks" : "Host cables", join(parts, ", "));
+    }
+    return lines;
+}
 
 std::string fleetText(const Fleet& fleet, const TextStyle& style)
 {
     TextPage page(style);
-    page.paragraph({upperCase(nameOf(fleet.verdict)) + ": ", toneOf(fleet.verdict)}, {fleet.headline, Tone::Strong});
+    const bool simulated = fleet.network && fleet.network->origin == MachineOrigin::Simulated;
+    page.paragraph({upperCase(nameOf(fleet.verdict)) + (simulated ? " (simulated): " : ": "), toneOf(fleet.verdict)},
+                   {fleet.headline, Tone::Strong});
+    if (fleet.network)
+        writeNetworkAlarms(page, fleet);
     page.gap();
     for (const NodeSummary& node : fleet.nodes) {
         if (node.verdict == Verdict::Ok && !style.verbose)
@@ -92,6 +187,8 @@ std::string fleetText(const Fleet& fleet, const TextStyle& style)
                 page.paragraph({std::string(10 + columnsOf(printable(node.name)), ' ')}, {finding.summary});
         }
     }
+    if (fleet.network)
+        writeFleetNetwork(page, fleet);
     for (const FleetGroup& group : fleet.groups)
         writeGroup(page, fleet, group);
     return page.text();
@@ -106,6 +203,8 @@ std::string fleetJson(const Fleet& fleet)
         json["groups"].push_back({{"hardware", group.hardware}, {"nodes", group.nodes.size()}});
     for (const NodeSummary& node : fleet.nodes)
         json["nodes"].push_back(fleetNodeJson(node));
+    if (fleet.network)
+        json["network"] = fleetNetworkJson(fleet);
     return dumpJson(json, 2) + '\n';
 }
 
@@ -132,6 +231,12 @@ std::string fleetCsv(const Fleet& fleet)
                 fields.push_back(figure ? fmt::format("{:.3f}", figure->rate.gbPerSecond()) : "");
             text += csvRecord(fields);
         }
+    }
+    if (const auto& network = fleet.network) {
+        std::vector<std::string> fields{"(network)", "checked", std::string(nameOf(network->origin)),
+                                        std::string(nameOf(network->verdict)), network->headline};
+        fields.resize(headings.size());
+        text += csvRecord(fields);
     }
     return text;
 }

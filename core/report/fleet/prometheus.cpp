@@ -168,6 +168,8 @@ std::string prometheusText(const Snapshot& snapshot)
 std::string prometheusText(const Fleet& fleet)
 {
     Gauges gauges;
+    if (fleet.network)
+        gauges.setVerdict({{"part", "network"}}, fleet.network->verdict, fleet.network->findings);
     for (const NodeSummary& node : fleet.nodes) {
         gauges.setVerdict({{"node", node.name}}, node.verdict, node.findings);
         for (const DeviceSummary& gpu : node.gpus) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "diagnose/pairs/flows.h"
 #include "model/cluster.h"
 #include "report/network/network_wording.h"
 #include "report/results.h"
@@ -42,12 +43,12 @@ void writeHostVerdicts(TextPage& page, const Snapshot& snapshot)
 
 void writeRatesBetweenHosts(TextPage& page, const Network& network)
 {
-    using Kind = std::tuple<TestKind, CopyEngine, bool, std::string, MeasurementOrigin>;
+    using Kind = std::tuple<TestKind, CopyEngine, bool, std::string_view, MeasurementOrigin>;
     std::map<Kind, std::vector<const Measurement*>> byKind;
     std::size_t without = 0;
     for (const Measurement& result : network.measurements) {
         if (result.rate)
-            byKind[{result.test, result.engine, result.duplex, result.run, result.origin}].push_back(&result);
+            byKind[{result.test, result.engine, result.duplex, surveyOf(result), result.origin}].push_back(&result);
         else
             ++without;
     }
