@@ -32,6 +32,7 @@ void compareTwins(std::vector<Snapshot>& machines)
         collectives.add(machine);
         summaries.push_back(summarise(machine));
         summaries.back().findings.clear();
+        summaries.back().tray.reset();
         byName[machine.machine.name] = &machine;
     }
     if (summaries.size() < 2)
@@ -157,8 +158,11 @@ void diagnoseCluster(Snapshot& snapshot)
         if (machine->verdict != Verdict::Unknown)
             appendOnce(judged, machine);
     }
-    const std::optional<Conclusion> ofJudged = conclusionOf(judged);
+    std::optional<Conclusion> ofJudged = conclusionOf(judged);
     Conclusion whole = conclusionOf(all).value_or(Conclusion());
+    // An alarm names its machine, even if no other could be judged.
+    if (ofJudged && urgencyOf(ofJudged->verdict) > urgencyOf(Verdict::Unknown))
+        ofJudged->headline = whole.headline;
 
     Network network = given ? *given : Network();
     if (judgeNetwork(network, machines, policy))

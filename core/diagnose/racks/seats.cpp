@@ -40,14 +40,13 @@ Seating::Seating(const Network& network, std::span<const Snapshot> machines)
     std::vector<const Snapshot*> ordered;
     for (const Snapshot& machine : machines) {
         const std::string& name = machine.machine.name;
-        if (!name.empty()) {
+        if (!name.empty())
             m_machines[name] = &machine;
-            m_spellings[toLower(name)] = name;
-        }
         ordered.push_back(&machine);
     }
     std::ranges::sort(ordered, naturalLess, [](const Snapshot* one) { return std::string_view(one->machine.name); });
-    learnNames(network);
+    if (!network.ranks.empty() || !network.imex.empty())
+        learnNames(network);
     for (const Snapshot* machine : ordered)
         seatMachine(*machine);
     for (const RankReading& rank : network.ranks)
@@ -67,6 +66,15 @@ Seating::Seating(const Network& network, std::span<const Snapshot> machines)
 /// The shortest first, so that the order of the sources does not choose a host's spelling.
 void Seating::learnNames(const Network& network)
 {
+    std::set<std::string> machines;
+    for (const auto& [name, machine] : m_machines)
+        machines.insert(name);
+    // The hosts that InfiniBand names become machines too.
+    for (const Cable& cable : network.cables)
+        machines.insert({cable.a.machine, cable.b.machine});
+    machines.erase("");
+    for (const std::string& name : machines)
+        m_spellings.emplace(toLower(name), name);
     std::set<std::pair<std::size_t, std::string>> names;
     for (const RankReading& rank : network.ranks)
         names.emplace(rank.machine.size(), rank.machine);
@@ -89,6 +97,8 @@ const Snapshot* Seating::machineNamed(const std::string& host) const
 /// "node7" is "node7.example.org", unless there is a "node7.example.com" too.
 std::string Seating::spellingOfHost(const std::string& host) const
 {
+    if (m_machines.contains(host))
+        return host;
     const std::string key = toLower(host);
     if (const auto same = m_spellings.find(key); same != m_spellings.end())
         return same->second;

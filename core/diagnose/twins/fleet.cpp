@@ -98,6 +98,7 @@ Fleet analyseFleet(std::vector<NodeSummary> nodes, const std::vector<Measurement
         for (const std::size_t member : std::exchange(fleet.groups[index].nodes, {}))
             nodes[member].group = index;
     }
+    findTraysApart(nodes);
     std::vector<NetworkResult> network;
     for (const NodeSummary& node : nodes)
         network.insert(network.end(), node.network.begin(), node.network.end());

@@ -106,7 +106,8 @@ struct NodeSummary {
     /// Its own faults and warnings. analyseFleet() adds how it differs from its twins, as rules named "fleet-...".
     std::vector<Finding> findings;
     std::vector<NetworkResult> network;
-    std::optional<std::size_t> group; ///< set by analyseFleet(), for a node that was checked
+    std::optional<std::size_t> group;     ///< set by analyseFleet(), for a node that was checked
+    std::shared_ptr<const Snapshot> tray; ///< of a tray: its place and cliques alone
 };
 
 /// The snapshot must have been diagnosed. An empty name stands for the machine's own.

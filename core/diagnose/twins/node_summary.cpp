@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "diagnose/racks/racks.h"
 #include "diagnose/twins/fleet.h"
 #include "hardware/rate_model.h"
 #include "model/fact_keys.h"
@@ -139,6 +140,7 @@ NodeSummary summarise(const Snapshot& snapshot, const std::string& name)
     for (const Node* hca : machine.nodesOf(NodeKind::Hca))
         node.hcas.push_back(summariseDevice(snapshot, *hca));
     keepBestFigures(snapshot, node);
+    node.tray = outlineOfTray(snapshot);
     for (const Finding& finding : snapshot.findings) {
         if (finding.severity != Severity::Note && !finding.accepted) {
             node.findings.push_back(finding);

@@ -16,5 +16,7 @@ void flagNode(NodeSummary& node, Finding finding);
 /// Sets the group's columns and medians, and flags the nodes that fall short of them.
 void findOutliers(FleetGroup& group, std::vector<NodeSummary>& nodes);
 void findSlowPorts(const std::vector<NetworkResult>& results, std::vector<NodeSummary>& nodes);
+/// Trays that are outside the clique of the others in their rack.
+void findTraysApart(std::vector<NodeSummary>& nodes);
 
 } // namespace lanemap

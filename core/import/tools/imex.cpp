@@ -125,7 +125,8 @@ private:
             answerAt(line).source.time.clock = time;
             return 2;
         }
-        if (text.starts_with("Node #"))
+        if (text.starts_with("Node #")
+            && (isOpen() || containsAny(text, {"READY", "UNAVAILABLE", "WAITING_FOR_", "INIT"})))
             return takeNode(line, imexWords(text));
         if (text.starts_with("Nodes From\\To"))
             return takeHeading(line, imexWords(text));
