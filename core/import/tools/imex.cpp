@@ -61,7 +61,7 @@ std::optional<Seconds> parseImexTime(std::string_view text)
     using namespace std::chrono;
     const auto part = [](std::string_view digits) { return digits.size() > 4 ? 0 : parseInt(digits).value_or(0); };
     const year_month_day when = year(part(date[2])) / part(date[0]) / part(date[1]);
-    if (!when.ok())
+    if (!when.ok() || when.year() <= year(1970))
         return std::nullopt;
     return Seconds(sys_days(when).time_since_epoch() + hours(part(time[0])) + minutes(part(time[1]))
                    + seconds(part(time[2].substr(0, 2))));
