@@ -209,7 +209,7 @@ class Benchmark:
     def spare_the_job(self, nvml: Nvml, job: Job, kind: str) -> None:
         ratios = []
         for pair in range(PAIRS):
-            spans = {}
+            spans: dict[bool, tuple[float, float]] = {}
             with job.doing(kind):
                 # They take turns to go first, since a GPU slows as it warms up.
                 for watching in (pair % 2 == 0, pair % 2 == 1):
