@@ -11,6 +11,7 @@
 #include "import/paste/typed_marks.h"
 #include "import/paste/wrapping.h"
 #include "model/fact_keys.h"
+#include "model/network.h"
 #include "model/stop.h"
 #include "model/text.h"
 
@@ -27,6 +28,21 @@ constexpr std::size_t largestWrapped = 16 * 1024 * 1024;
 std::size_t valuesIn(const PcieMode& mode)
 {
     return (mode.generation ? 1U : 0U) + (mode.width ? 1U : 0U);
+}
+
+std::size_t valuesIn(const Network& network)
+{
+    // Only a whole set of counters leaves its zeros out, and it must outweigh a part that keeps them.
+    constexpr std::size_t unlistedZeros = 13;
+    std::size_t values = network.devices.size() + network.ranks.size() + 2 * network.measurements.size();
+    for (const PortReading& reading : network.ports)
+        values += 1 + reading.errors.size() + (reading.everyCounter ? unlistedZeros : 0) + (reading.peer ? 1U : 0U)
+            + (reading.mode.known() ? 1U : 0U);
+    for (const ImexReading& reading : network.imex) {
+        for (const ImexNode& node : reading.nodes)
+            values += 1 + node.connections.size();
+    }
+    return values;
 }
 
 std::size_t valuesIn(const Snapshot& snapshot)
@@ -46,7 +62,7 @@ std::size_t valuesIn(const Snapshot& snapshot)
         values += 1 + valuesIn(link.mode) + valuesIn(link.maxA) + valuesIn(link.maxB) + link.facts.entries().size();
     for (const Measurement& result : snapshot.measurements)
         values += known({true, result.rate || result.latency || result.status != Status::Ok}) * 2;
-    return values;
+    return values + (snapshot.network ? valuesIn(*snapshot.network) : 0);
 }
 
 /// The values that tell of health, rather than of what is there.
@@ -57,7 +73,7 @@ std::size_t figuresIn(const Snapshot& snapshot)
         figures += valuesIn(link.mode);
     for (const Node& node : snapshot.machine.nodes())
         figures += node.ports.size() + node.errors.size() + (node.facts.get(fact::nvlinksActive) ? 1U : 0U);
-    return figures;
+    return figures + (snapshot.network ? snapshot.network->ports.size() + snapshot.network->measurements.size() : 0);
 }
 
 struct Understanding {

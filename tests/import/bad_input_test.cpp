@@ -36,7 +36,10 @@ private slots:
     {
         std::set<std::string> used;
         for (const std::string& name : fixtureNames()) {
-            for (const Notice& notice : openFixture(name).notices)
+            const Snapshot read = openFixture(name);
+            for (const Notice& notice : read.network ? read.network->notices : std::vector<Notice>())
+                used.insert(notice.source.reader);
+            for (const Notice& notice : read.notices)
                 used.insert(notice.source.reader);
         }
         // The readers of logs, which come first and last, have their fixtures and their manual apart.
@@ -139,3 +142,4 @@ private slots:
 
 LANEMAP_SUITE(BadInputTest)
 #include "bad_input_test.moc"
+#include "model/network.h"

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <QRegularExpression>
+
 #include <array>
 #include <set>
 
@@ -149,6 +151,26 @@ private slots:
             "leaf1 switch 0x2c90300000a00 lid 2 port 4 > spine1 lid 3 port 1 (0x2c90300000b00) 4x HDR active "
             "LinkUp port_rcv_errors=310 symbol_error=4096 rest=0\n"
             "sweep counters whole checked 11\n");
+    }
+
+    void aBrokenRowLosesNoCounter()
+    {
+        const std::string text = fixtureText("ibqueryerrors.txt");
+        COMPARE_TEXT(readingsIn(replaced(text, "] [", "]\n[")), readingsIn(text));
+        COMPARE_TEXT(readingsIn(replaced(text, "SymbolError", "Symbol Error")), readingsIn(text));
+    }
+
+    void curledQuotesAndALostLastNewlineChangeNothing()
+    {
+        for (const char* name :
+             {"ibnetdiscover.txt", "ibnetdiscover-p.txt", "iblinkinfo.txt", "ibqueryerrors.txt", "perfquery.txt"}) {
+            const std::string text = fixtureText(name);
+            const QString curled = QString::fromStdString(text)
+                                       .replace(QRegularExpression(R"re("(.*?)")re"), R"(“\1”)")
+                                       .replace(QRegularExpression("'(.*?)'"), R"(‘\1’)");
+            COMPARE_TEXT(readingsIn(curled.toStdString()), readingsIn(text));
+            COMPARE_TEXT(readingsIn(text.substr(0, text.size() - 1)), readingsIn(text));
+        }
     }
 
     void onlyAWholeSummaryClearsTheUnlistedPorts()

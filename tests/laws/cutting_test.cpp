@@ -49,6 +49,10 @@ class CuttingTest : public QObject {
             if (how.starts_with("cut"))
                 std::erase_if(read.findings,
                               [](const Finding& finding) { return finding.rule == nameOf(Rule::GpuMissing); });
+            // Likewise, a list that starts below its live ports is what a host with none prints.
+            if (how.starts_with("from"))
+                std::erase_if(read.findings,
+                              [](const Finding& finding) { return contains(finding.summary, "no port is up"); });
             if (raisesAlarm(read))
                 failures += reportOn(name + ' ' + how, read);
         };

@@ -6,9 +6,31 @@
 #include "import/remarks.h"
 #include "model/text.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cstring>
 
 namespace lanemap {
+namespace {
+
+/// Blogs and word processors curl the quotes around a name, and lengthen a dash.
+std::string withPlainPunctuation(std::string text)
+{
+    for (const auto& [typeset, plain] :
+         {std::pair("“", "\""), {"”", "\""}, {"″", "\""}, {"‘", "'"}, {"’", "'"}, {"–", "-"}}) {
+        std::string replaced;
+        std::size_t start = 0;
+        for (std::size_t at = 0; (at = text.find(typeset, start)) != std::string::npos;
+             start = at + std::strlen(typeset))
+            replaced.append(text, start, at - start).append(plain);
+        if (start > 0)
+            text = replaced.append(text, start);
+    }
+    return text;
+}
+
+} // namespace
 
 /// Deals a text's lines out to listings.
 class FabricListing::Scan {
@@ -25,8 +47,8 @@ public:
                 passCommand(line);
             else if (m_document.claimed(line))
                 m_messages.clear();
-            else if (const std::string_view text = trim(m_document[line]); !isOrnament(text))
-                offer(line, text);
+            else if (!isOrnament(trim(m_document[line])))
+                line = offerWithRest(line);
         }
         deliverMessages();
         close();
@@ -42,6 +64,23 @@ private:
         const PastedCommand* first = m_listing->m_command;
         if (!m_listing->spansCommands() || (first && first->host != m_document.commandAt(line)->host))
             close();
+    }
+
+    /// Returns the last line that was offered.
+    std::size_t offerWithRest(std::size_t line)
+    {
+        const std::string text = withPlainPunctuation(std::string(trim(m_document[line])));
+        const std::string_view next = trim(m_document[line + 1]);
+        if (!m_listing->continuesRow(next) || m_document.claimed(line + 1)) {
+            offer(line, text);
+            return line;
+        }
+        offer(line, fmt::format("{} {}", text, next));
+        if (m_listing->m_lastTaken != line || m_listing->m_afterUnreadable)
+            return line;
+        m_listing->m_lastTaken = line + 1;
+        m_listing->m_lines.push_back(line + 1);
+        return line + 1;
     }
 
     void offer(std::size_t line, std::string_view text)

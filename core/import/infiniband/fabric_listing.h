@@ -33,6 +33,8 @@ protected:
     virtual Fit take(std::size_t line, std::string_view text) = 0;
     /// Completes the network once the last line is taken.
     virtual void finish() = 0;
+    /// Whether this text can only be the rest of the row above, though by its looks it is a line of its own.
+    virtual bool continuesRow(std::string_view /*text*/) const { return false; }
     /// Whether the output goes on under another command of the same host.
     virtual bool spansCommands() const { return false; }
 

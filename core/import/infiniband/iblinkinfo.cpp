@@ -28,6 +28,8 @@ private:
         return port.device.description.empty() ? 0 : std::hash<std::string>()(port.device.description);
     }
 
+    bool continuesRow(std::string_view text) const override { return text.starts_with("Down/"); }
+
     Fit take(std::size_t line, std::string_view text) override
     {
         if (contains(text, "==("))

@@ -266,7 +266,7 @@ private:
 
 std::vector<ReaderOutput> readIbnetdiscover(Document& document)
 {
-    return readFabricListings<TopologyListing>(document, {"\"S-", "\"H-"});
+    return readFabricListings<TopologyListing>(document, {"\"S-", "\"H-", "“S-", "“H-"});
 }
 
 } // namespace lanemap

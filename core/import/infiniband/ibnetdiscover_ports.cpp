@@ -55,6 +55,8 @@ public:
 private:
     std::uint64_t keyOf(const PortName& port) const override { return port.device.guid.value | port.guid.value; }
 
+    bool continuesRow(std::string_view text) const override { return text.starts_with('\''); }
+
     Fit take(std::size_t line, std::string_view text) override
     {
         LineCursor cursor(text);
@@ -104,7 +106,7 @@ private:
 
 std::vector<ReaderOutput> readIbnetdiscoverPorts(Document& document)
 {
-    return readFabricListings<PortReportListing>(document, {" - SW ", " - CA "});
+    return readFabricListings<PortReportListing>(document, {" - SW ", " - CA ", " – SW ", " – CA "});
 }
 
 } // namespace lanemap

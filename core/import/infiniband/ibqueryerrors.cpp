@@ -17,7 +17,10 @@ std::optional<ErrorCounters> takeCounters(LineCursor& cursor)
     ErrorCounters errors;
     bool any = false;
     for (; cursor.skip("["); any = true) {
-        const std::string_view counter = kernelCounterName(trim(cursor.upTo("==").value_or("")));
+        // A name that was broken across two lines may have gained a blank.
+        std::string field(cursor.upTo("==").value_or(""));
+        std::erase(field, ' ');
+        const std::string_view counter = kernelCounterName(field);
         const auto count = cursor.count();
         const auto rounded = cursor.upTo("]");
         if (!count || !rounded || (!counter.empty() && !rounded->empty() && !rounded->starts_with('(')))
@@ -38,6 +41,8 @@ private:
         LineCursor cursor(text);
         if (cursor.skip("Link info:"))
             return takeLink(line, cursor);
+        if (m_awaitsLink && text.starts_with('[') && contains(text, " =="))
+            return takeFurtherCounters(line, cursor);
         if (cursor.skip("##") || text.starts_with("Suppressing:"))
             return takeSummary(line, cursor);
         const bool ofTraffic = cursor.skip("Data Counters for ");
@@ -96,6 +101,16 @@ private:
         m_portsListed += all ? 0 : 1;
         m_awaitsRow = false;
         m_network.ports.push_back(std::move(reading));
+        return Fit::Taken;
+    }
+
+    /// A long row may have been broken between two counters.
+    Fit takeFurtherCounters(std::size_t line, LineCursor cursor)
+    {
+        auto errors = takeCounters(cursor);
+        if (!errors || followsGap(line))
+            return Fit::Unreadable;
+        m_network.ports.back().errors.merge(*errors);
         return Fit::Taken;
     }
 
