@@ -117,7 +117,7 @@ public:
             "The worst test ran from {} to {}.", adapterInWords(m_map, worst.from), adapterInWords(m_map, worst.to))};
         if (cables.size() == 1) {
             blameCable(*cables.front(), worst, severity);
-            finding.next = {fabric::cableCommand(*cables.front())};
+            finding.next = {fabric::cableCommand(m_inquiry, *cables.front())};
         } else {
             evidence.emplace_back(pooled ? "All flows across them fell short alike. Adaptive routing spreads each flow "
                                            "over all these cables, so traffic cannot tell them apart."
@@ -268,7 +268,7 @@ private:
         else
             finding.next
                 = {"Read the cable's signal, then reseat or exchange it and test again:",
-                   cable ? fabric::cableCommand(*cable)
+                   cable ? fabric::cableCommand(m_inquiry, *cable)
                          : commandStep(fmt::format("sudo mlxlink -d {} -m -c", shellQuote(adapter.hca.text())))};
     }
 
