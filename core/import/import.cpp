@@ -12,6 +12,7 @@
 #include "import/remarks.h"
 #include "model/cluster.h"
 #include "model/fact_keys.h"
+#include "model/files.h"
 #include "model/host_names.h"
 #include "model/network.h"
 #include "model/snapshot_file.h"
@@ -203,6 +204,10 @@ Snapshot importText(std::string_view bytes, const std::string& name, std::stop_t
 Snapshot importText(std::string_view bytes, const std::string& name, const ImportOptions& options)
 {
     const std::string shownName = printable(name);
+    const bool largeSnapshot
+        = bytes.size() > inputLimit.count && bytes.size() <= snapshotLimit.count && startsAsSnapshot(bytes);
+    if (auto saved = largeSnapshot ? openSnapshot(bytes, shownName) : std::nullopt)
+        return std::move(*saved);
     std::string text = decodeFile(bytes, shownName);
     // A saved snapshot is read as it is, since cleaning would alter the texts in it.
     if (auto saved = openSnapshot(text, shownName))

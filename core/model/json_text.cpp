@@ -76,6 +76,11 @@ bool looksLikeSnapshot(std::string_view text)
     return false;
 }
 
+bool startsAsSnapshot(std::string_view text)
+{
+    return looksLikeSnapshot(text.substr(0, 64));
+}
+
 Snapshot readSnapshot(std::string_view text)
 {
     return fromJson<Snapshot>(parseJson(text));

@@ -2,13 +2,16 @@
 // A judged fabric as it is printed, saved, compared and anonymized.
 #include "compare/diff.h"
 #include "import/import.h"
+#include "model/files.h"
 #include "model/snapshot_file.h"
 #include "network/planted_fabric.h"
 #include "report/anonymize.h"
 #include "report/fleet/prometheus.h"
 #include "report/text/text_report.h"
+#include "support/program.h"
 #include "support/suite.h"
 
+#include <QTemporaryDir>
 #include <set>
 
 using namespace lanemap;
@@ -58,6 +61,16 @@ private slots:
         diagnose(opened);
         QVERIFY(opened.network->cables == broken().network->cables);
         QVERIFY(allFindings(opened) == allFindings(broken()));
+    }
+
+    void aSnapshotLargerThanOtherInputStillOpens()
+    {
+        std::string saved = writeSnapshot(broken());
+        saved.insert(saved.rfind('}'), inputLimit.count, ' ');
+        const QTemporaryDir folder;
+        const QString file = folder.filePath("large.json");
+        writeFileAtomically(file.toStdString(), saved);
+        VERIFY_CONTAINS(runLanemap({"check", file}).output, "FAULT: The cable between leaf2 port 5");
     }
 
     void diffShowsCablesThatWentMovedNarrowedOrBeganToErr()

@@ -6,6 +6,7 @@
 #include "import/encoding.h"
 #include "import/import.h"
 #include "import/logs/report_sections.h"
+#include "model/snapshot_file.h"
 #include "watch/recording.h"
 
 #include <fmt/format.h>
@@ -87,6 +88,18 @@ Gathered streamLog(ByteStream& stream, const std::string& name, const MemberPlac
     return gathered;
 }
 
+/// A snapshot may be longer than other texts, in bytes and in lines.
+std::string wholeSnapshot(ByteStream& stream, const std::string& name)
+{
+    std::string text;
+    for (std::string_view block = stream.next(); !block.empty(); block = stream.next()) {
+        text += block;
+        if (std::max<std::uint64_t>(text.size(), stream.size().value_or(0)) > snapshotLimit.count)
+            throw Error(fmt::format("{}: it is larger than a snapshot's limit of {}", name, toString(snapshotLimit)));
+    }
+    return text;
+}
+
 Gathered readRecording(ByteStream& stream, const std::string& name, const std::stop_token& stop)
 {
     Recording recording([&] { return stream.next(); }, name);
@@ -114,7 +127,9 @@ Gathered readMemberText(ByteStream& stream, const std::string& name, const Membe
     const bool wide = head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff");
     const bool binary = wide || std::ranges::count(head, '\0') > std::ssize(head) / 4;
     std::string text = place.command.empty() ? "" : "$ " + place.command + '\n';
-    if (!readUpTo(stream, text, isSystemLog ? longLog : inputLimit)) {
+    if (startsAsSnapshot(head)) {
+        text += wholeSnapshot(stream, name);
+    } else if (!readUpTo(stream, text, isSystemLog ? longLog : inputLimit)) {
         if (binary)
             throw Error(fmt::format("{}: it is larger than the limit of {}", name, toString(inputLimit)));
         ResumedStream whole(std::move(text), stream);
