@@ -73,6 +73,15 @@ std::optional<Rate> designedCapacity(const Machine& machine, const LinkTraffic& 
     return capacity > Rate() ? capacity : std::nullopt;
 }
 
+/// Drives do, under GPUDirect Storage.
+bool mayTradeWithPeers(const Node& node)
+{
+    const auto mayBeActive
+        = [](const Port& port) { return port.state.value_or(PortState::Active) == PortState::Active; };
+    return node.kind == NodeKind::Gpu || (node.kind == NodeKind::Hca && std::ranges::any_of(node.ports, mayBeActive))
+        || node.facts.get(fact::pciClass) == "0108";
+}
+
 std::string twinKeyOf(const Machine& machine, const LinkTraffic& traffic)
 {
     const auto kindOf = [&](const NodeId& id) {
@@ -80,14 +89,16 @@ std::string twinKeyOf(const Machine& machine, const LinkTraffic& traffic)
         return node ? std::string(nameOf(node->kind)) : id.text();
     };
     const Node* device = machine.findNode(traffic.device);
-    const auto isGpuBelow = [&](const Node& node) {
-        return node.kind == NodeKind::Gpu && std::ranges::count(ancestors(machine, node.id), device) > 0;
-    };
-    const auto gpusBelow
-        = device && device->kind == NodeKind::PcieSwitch ? std::ranges::count_if(machine.nodes(), isGpuBelow) : 0;
-    return fmt::format("{} {} {} {} {} {:.1f} {}", nameOf(traffic.kind), kindOf(traffic.from), kindOf(traffic.to),
-                       traffic.isInward(), gpusBelow, designedCapacity(machine, traffic).value_or(Rate()).gbPerSecond(),
-                       device ? device->model : "");
+    std::map<NodeKind, int> below;
+    if (device && device->kind == NodeKind::PcieSwitch) {
+        for (const Node& node : machine.nodes()) {
+            if (mayTradeWithPeers(node) && std::ranges::count(ancestors(machine, node.id), device) > 0)
+                ++below[node.kind];
+        }
+    }
+    return fmt::format("{} {} {} {} {} {} {:.1f} {}", nameOf(traffic.kind), kindOf(traffic.from), kindOf(traffic.to),
+                       traffic.isInward(), below[NodeKind::Gpu], below[NodeKind::Device],
+                       designedCapacity(machine, traffic).value_or(Rate()).gbPerSecond(), device ? device->model : "");
 }
 
 } // namespace lanemap

@@ -13,6 +13,8 @@ std::optional<Rate> pcieCapacity(const Node& device, const PcieMode& mode);
 std::optional<Rate> cardCapacity(const Node& device);
 /// What a copy reaches over this link as it was designed, whatever it does now.
 std::optional<Rate> designedCapacity(const Machine& machine, const LinkTraffic& traffic);
+/// Whether data may pass between it and another device without crossing the link above their switch.
+bool mayTradeWithPeers(const Node& node);
 /// The same for the directions of links that should carry alike, given like work.
 std::string twinKeyOf(const Machine& machine, const LinkTraffic& traffic);
 

@@ -33,12 +33,14 @@ std::map<NodeId, std::set<NodeId>> gpusByAdapter(const Machine& machine)
     return served;
 }
 
+/// A process may hold a GPU and do nothing, so it counts only where no counter tells.
 std::set<NodeId> devicesAtWork(const TrafficFrame& frame)
 {
     std::set<NodeId> working;
     for (const GpuProcess& process : frame.processes)
         working.insert(process.gpu);
-    // A container hides processes, but not their traffic.
+    for (const LinkTraffic& traffic : frame.traffic)
+        working.erase(traffic.device);
     for (const LinkTraffic& traffic : frame.traffic) {
         if (traffic.rate > stirringRate * 10)
             working.insert(traffic.device);

@@ -31,18 +31,6 @@ LinkKind linkKindOf(Channel channel)
     return LinkKind::Pcie;
 }
 
-bool mayCarryData(const Port& port)
-{
-    return port.state.value_or(PortState::Active) == PortState::Active;
-}
-
-/// Drives trade data with GPUs too, under GPUDirect Storage.
-bool mayTradeWithPeers(const Node& node)
-{
-    return node.kind == NodeKind::Gpu || (node.kind == NodeKind::Hca && std::ranges::any_of(node.ports, mayCarryData))
-        || node.facts.get(fact::pciClass) == "0108";
-}
-
 } // namespace
 
 TrafficPlacer::TrafficPlacer(const Machine& machine) : m_machine(machine), m_hcas(machine.nodesOf(NodeKind::Hca))

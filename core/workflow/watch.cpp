@@ -168,7 +168,7 @@ std::optional<std::string> whyNotWatchable(const Workbench& workbench)
         return std::nullopt;
     if (workbench.snapshot().watched)
         return "this holds only the sum of a watch: to replay one, give its recording alone, and unpacked";
-    return "a machine that was read from a file or a paste has no traffic to watch";
+    return "this source has no traffic to watch: give a live machine, an example or a recording";
 }
 
 Watch::Watch(Workbench& workbench, const WatchOptions& options, const std::stop_token& stop)

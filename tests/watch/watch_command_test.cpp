@@ -86,6 +86,13 @@ private slots:
         }
     }
 
+    void aHostIsReachedBySsh()
+    {
+        writeScript(m_folder.filePath("ssh").toStdString(), "echo \"$@\" >ssh-arguments; exit 255");
+        QCOMPARE(shell("PATH=$PWD:$PATH lanemap watch --host gpu7.invalid").status, 3);
+        VERIFY_CONTAINS(readFile(m_folder.filePath("ssh-arguments").toStdString()), "gpu7.invalid");
+    }
+
     void aKilledRunOpensEverywhere()
     {
         QProcess process;

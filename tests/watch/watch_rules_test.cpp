@@ -2,6 +2,7 @@
 #include "model/fact_keys.h"
 #include "model/snapshot_file.h"
 #include "model/standing.h"
+#include "report/text/text_report.h"
 #include "support/suite.h"
 #include "watch/scripted_job.h"
 #include "workflow/watch.h"
@@ -81,6 +82,31 @@ private slots:
         QCOMPARE(standingOf(seen, LinkId("pcie:bridge0-switch0")), Standing::ReadsWell);
     }
 
+    void aDriveMayHaveFedTheGpus()
+    {
+        Snapshot machine = ScriptedJob::liveExample("hidden-slow-link");
+        Node& drive = machine.machine.ensureNode(NodeId("nvme0"), NodeKind::Device);
+        drive.facts.set(fact::pciClass, std::string("0108"));
+        Link& link = machine.machine.ensureLink(LinkKind::Pcie, NodeId("switch0"), NodeId("nvme0"));
+        link.mode = link.maxA = link.maxB = {4, 4};
+        ScriptedJob job(machine);
+        job.setAll(Channel::Port, 0, 0);
+        job.setAll(Channel::Pcie, 0, 12.5);
+        const Snapshot& seen = job.run(10);
+        QCOMPARE(standingOf(seen, LinkId("pcie:bridge0-switch0")), Standing::ReadsWell);
+        QCOMPARE(standingOf(seen, LinkId("pcie:bridge1-switch1")), Standing::Proven);
+        QCOMPARE(seen.verdict, Verdict::Ok);
+    }
+
+    void aBusyGpuPointsToWatch()
+    {
+        const Snapshot busy = checked(loadExample("geforce"), [](Measurement& result) {
+            result = resultOf(result, Status::Skipped, "the GPU is in use");
+            result.facts.set(choice::skipCause, SkipCause::Busy);
+        });
+        VERIFY_CONTAINS(checkText(busy), "$ lanemap watch\n");
+    }
+
     void anInventedLinkIsNotProven()
     {
         Snapshot guest = ScriptedJob::liveExample("dgx-a100");
@@ -128,7 +154,9 @@ private slots:
         ScriptedJob unused("dgx-a100");
         unused.setAll(Channel::Port, 12, 12);
         unused.set("mlx5_5", Channel::Port, 0, 0);
-        QVERIFY(!hasFinding(unused.run(30), "idle-rail")); // its GPU is idle too
+        unused.set("gpu5", Channel::Pcie, 0, 0);
+        unused.sample.processes = {{gpuId(5), 4711, "jupyter"}};
+        QVERIFY(!hasFinding(unused.run(30), "idle-rail")); // its GPU is held, but idle too
 
         ScriptedJob light("dgx-a100");
         light.setAll(Channel::NvLink, 100, 100);
