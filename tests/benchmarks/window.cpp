@@ -5,8 +5,10 @@
 #include "ui/diagram/diagram_view.h"
 #include "ui/fleet/fleet_page.h"
 #include "ui/network/network_view.h"
+#include "ui/watch/live_watch.h"
 #include "ui/window/explorer.h"
 #include "ui/window/main_window.h"
+#include "workflow/watch.h"
 
 #include <fmt/format.h>
 
@@ -16,6 +18,8 @@
 #include <QSettings>
 #include <QTableView>
 #include <QTemporaryDir>
+
+#include <thread>
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -56,13 +60,14 @@ void finishWork(ui::MainWindow& window)
     QApplication::processEvents();
 }
 
-/// A frame is one step, and the painting that it causes.
-void timeFrames(const std::string& what, const std::function<void(int)>& step)
+/// A frame is one step, and the painting that it causes. The pause before each is not counted.
+void timeFrames(const std::string& what, const std::function<void(int)>& step, Seconds pause = {})
 {
     constexpr std::size_t frames = 200;
     std::vector<double> elapsed;
     std::vector<double> busy;
     for (int frame = 0; elapsed.size() < frames; ++frame) {
+        std::this_thread::sleep_for(pause);
         const double start = millisecondsOn(CLOCK_MONOTONIC);
         const double startOfWork = millisecondsOn(CLOCK_THREAD_CPUTIME_ID);
         step(frame);
@@ -109,6 +114,36 @@ void timeNetwork(ui::MainWindow& window)
     timeFrames("network, unfolded, a page at a time",
                [&](int frame) { bar->setValue(frame * bar->pageStep() % (bar->maximum() + 1)); });
     printPeakMemory("with the network", 300);
+}
+
+/// All that the window's thread does for an interval of a watch: the diagram, a full timeline and the inspector.
+void timeTraffic(ui::MainWindow& window)
+{
+    ui::LiveWatch& watch = window.session().watch();
+    ui::chooseWatchInterval(shortestWatchInterval);
+    watch.start();
+    while (watch.isRunning() && watch.history().recent().size() < ui::TrafficHistory::mostMoments)
+        QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    if (!watch.isRunning())
+        return;
+    const auto awaitFrame = [&](int) {
+        for (const auto shown = watch.frame(); watch.isRunning() && watch.frame() == shown;)
+            QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+        QApplication::processEvents(); // the timeline is drawn a turn later, and put on the screen in the next
+    };
+    const std::string size = fmt::format(
+        "traffic, {} and {}", countOf(window.explorer().diagramView().diagram().boxes.size(), "box", "boxes"),
+        countOf(watch.history().lanes().size(), "lane"));
+    timeFrames(size, awaitFrame, shortestWatchInterval);
+    window.selection().selectDevices({gpuId(0)});
+    timeFrames(size + ", a GPU selected", awaitFrame, shortestWatchInterval);
+    printPeakMemory("with a watch");
+    window.selection().clear();
+    watch.stop();
+    while (watch.isRunning())
+        QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    finishWork(window);
+    watch.setShown(false);
 }
 
 void timeFleet(ui::MainWindow& window, const std::filesystem::path& folder)
@@ -170,6 +205,11 @@ int main(int argc, char** argv)
     view.setExpandFabric(true);
     timeDiagram(view);
     printPeakMemory("with one machine");
+    if (window.session().whyNotWatchable().isEmpty()) {
+        view.setExpandFabric(false);
+        view.fit();
+        timeTraffic(window);
+    }
     timeFleet(window, scratch.path().toStdString());
     return 0;
 }

@@ -7,6 +7,7 @@
 #include "ui/diagram/diagram_view.h"
 #include "ui/fleet/fleet_page.h"
 #include "ui/network/network_selection.h"
+#include "ui/watch/live_watch.h"
 #include "ui/window/explorer.h"
 #include "ui/window/exporter.h"
 #include "ui/window/main_window.h"
@@ -14,6 +15,7 @@
 #include <fmt/format.h>
 
 #include <QApplication>
+#include <QComboBox>
 #include <QSettings>
 #include <QTemporaryDir>
 #include <QTimer>
@@ -79,6 +81,22 @@ std::string saveChecked(const std::filesystem::path& file, const std::string& sl
     return file;
 }
 
+/// In the second step of the job, as it loads a batch: a sound uplink beside the narrow one.
+void stageWatch(ui::MainWindow& window)
+{
+    window.open({.sources = {"example:half-bandwidth"}, .watch = true});
+    settle(window);
+    const Machine& machine = window.session().machine();
+    window.selection().selectLinks({resolveLink(machine, "switch0").id, resolveLink(machine, "switch1").id});
+    for (QComboBox* chooser : window.findChildren<QComboBox*>()) {
+        if (chooser->accessibleName() == "Unit of the timeline")
+            chooser->setCurrentText("GB/s");
+    }
+    const ui::LiveWatch& watch = window.session().watch();
+    while (watch.isRunning() && watch.history().length() < Seconds(22))
+        QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+}
+
 void takeAll(const std::filesystem::path& images, const std::filesystem::path& scratch)
 {
     take(images / "explorer.png", {1680, 940}, ui::Scheme::Light,
@@ -88,6 +106,7 @@ void takeAll(const std::filesystem::path& images, const std::filesystem::path& s
         window.explorer().diagramView().setOption(&DiagramOptions::fabricView, true);
         window.selection().selectDevices({gpuId(0), gpuId(6)});
     });
+    take(images / "watch.png", {1680, 860}, ui::Scheme::Dark, stageWatch);
     take(images / "source.png", {1366, 740}, ui::Scheme::Light, [](ui::MainWindow& window) {
         window.open({.paste = PastedText{"paste 1", mail}});
         settle(window);

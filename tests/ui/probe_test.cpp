@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "model/files.h"
+#include "model/watch_summary.h"
 #include "standin_gpu/standin_gpus.h"
 #include "support/loopback_sshd.h"
 #include "support/program.h"
+#include "ui/diagram/diagram_view.h"
 #include "ui/plots/grid_plot.h"
 #include "ui/user.h"
+#include "ui/watch/live_watch.h"
 #include "ui/window/ssh_dialogs.h"
 
+#include <algorithm>
+#include <cmath>
 #include <csignal>
 
 using namespace lanemap;
@@ -132,6 +137,41 @@ private slots:
         user.waitForWork();
         VERIFY_CONTAINS(user.textOf("Message"), "node1");
         QVERIFY(user.snapshot().measurements.at(0).rate);
+    }
+
+    void aJobIsWatchedOverSshUntilTheConnectionDrops()
+    {
+        const standin::StandinGpus busy(nlohmann::json::parse(R"({"gpus": [{"pci": "0000:07:00.0", "processes": [4711],
+            "nvml": {"traffic": {"pcie": [2, 12], "counters": ["pcie"]}}}]})"));
+        const test::LoopbackSshd server(preludeFor(busy));
+        User user(through(server));
+        ui::chooseWatchInterval(Seconds(0.1));
+        connectTo(user, "node1");
+        ui::LiveWatch& watch = user.window().session().watch();
+        const auto showsTheJob = [&] {
+            const auto frame = watch.frame();
+            return frame && std::ranges::any_of(frame->traffic, [](const LinkTraffic& traffic) {
+                       return traffic.to == gpuId(0) && traffic.origin == TrafficOrigin::Measured
+                           && std::abs(traffic.rate.gbPerSecond() - 12) < 1;
+                   });
+        };
+        user.press("F7");
+        user.waitUntil(showsTheJob, "the job's rate");
+        VERIFY_CONTAINS(user.diagram().diagram().findBox(gpuId(0))->description, "pid 4711");
+        const Verdict before = user.snapshot().verdict;
+
+        kill(parseInt(readFile(busy.folder() / "pid")).value(), SIGKILL);
+        user.waitUntil([&] { return !watch.isRunning(); }, "the watch to end");
+        user.waitForWork();
+        VERIFY_CONTAINS(user.textOf("Message"), "node1");
+        VERIFY_CONTAINS(user.textOf("Watch status"), "broke off");
+        QVERIFY(user.snapshot().verdict != Verdict::Ok && user.snapshot().watched->length > Seconds());
+
+        user.click("Watch again");
+        user.waitUntil(showsTheJob, "the job's rate");
+        QCOMPARE(user.snapshot().verdict, before);
+        user.press("Ctrl+W");
+        QTRY_VERIFY_WITH_TIMEOUT(!probeRuns(busy), test::patienceMs);
     }
 
     void aMissingProgramCanBeCopiedOver()

@@ -32,6 +32,7 @@ DiagramView::DiagramView(Session& session, Selection& selection) : m_session(ses
     connect(&m_lighting, &QVariantAnimation::valueChanged, this, qOverload<>(&QWidget::update));
     connect(&session, &Session::opened, this, [this] {
         m_fitting = true;
+        m_heldStill = false;
         m_cursor = {};
     });
     connect(&session, &Session::machineChanged, this, [this] {
@@ -47,6 +48,7 @@ void DiagramView::setOption(bool DiagramOptions::* option, bool on)
 {
     m_options.*option = on;
     m_fitting = m_fitting || option == &DiagramOptions::fabricView;
+    m_heldStill = false;
     m_levels.forgetAll();
     refresh();
     emit optionsChanged();
@@ -61,10 +63,15 @@ void DiagramView::refresh()
         m_levels.forgetDrawings();
     else
         m_levels.forgetAll();
-    if (m_fitting)
+    if (m_fitting && !(m_heldStill && isWatched()))
         fit();
     else
         showLevel({m_options.detail, m_zoom});
+}
+
+bool DiagramView::isWatched() const
+{
+    return m_session.watch().isRunning() || m_session.watch().isShown();
 }
 
 bool DiagramView::takeTraffic()
@@ -106,6 +113,7 @@ double DiagramView::meritIn(QSize room)
 void DiagramView::fit()
 {
     m_fitting = true;
+    m_heldStill = false;
     showLevel(m_levels.fitting(size()));
     const QSizeF spare = QSizeF(size()) - m_levels.sizeOf(m_options.detail) * m_zoom;
     // Above the middle, which leaves room for arcs.
@@ -250,10 +258,18 @@ void DiagramView::paintOverflow(QPainter& painter) const
     }
 }
 
-void DiagramView::resizeEvent(QResizeEvent*)
+void DiagramView::resizeEvent(QResizeEvent* event)
 {
-    if (m_fitting)
+    const int top = mapTo(window(), QPoint()).y();
+    const int pushed = top - std::exchange(m_top, top);
+    // The verdict above gains and loses lines as a watch goes on, which must not move the picture.
+    if (isWatched() && pushed != 0 && std::abs(pushed) <= 2 * fontMetrics().height() + 8
+        && event->oldSize() == size() + QSize(0, pushed)) {
+        m_origin.ry() -= pushed;
+        m_heldStill = true;
+    } else if (m_fitting) {
         fit();
+    }
 }
 
 void DiagramView::wheelEvent(QWheelEvent* event)

@@ -64,6 +64,7 @@ private:
     void reveal(const DiagramBox& box);
     void followSelection();
     void followWatch();
+    bool isWatched() const;
     /// Gives whether the overlay is now another.
     bool takeTraffic();
     void chooseBox(const DiagramBox& box, Qt::KeyboardModifiers modifiers);
@@ -81,6 +82,8 @@ private:
     double m_zoom = 1;
     QPointF m_origin;
     bool m_fitting = true;
+    bool m_heldStill = false; ///< it was fitted before the banner changed, and stays so during a watch
+    int m_top = 0;            ///< within the window
     Drag m_drag = Drag::None;
     QPointF m_dragFrom;
     QRubberBand m_frame{QRubberBand::Rectangle, this};

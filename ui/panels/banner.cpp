@@ -120,14 +120,14 @@ void Banner::showVerdict()
     else if (watching && verdict == Verdict::Ok)
         m_verdict->showWatching(headline, subject);
     else if (unproven && verdict == Verdict::Ok)
-        m_verdict->showUnproven(hasBeenMeasured(snapshot) || snapshot.watched, headline, subject);
+        m_verdict->showUnproven(hasBeenTried(snapshot), headline, subject);
     else
         m_verdict->showVerdict(verdict, headline, subject);
 
     if (const QString coverage = unproven ? qs(describeCoverage(snapshot)) : QString(); !coverage.isEmpty())
         m_verdict->setDetail(coverage
                              + (measurable || watching ? "." : ". The output of a benchmark would test more."));
-    m_testRest->setText(hasBeenMeasured(snapshot) ? "Test the rest" : "Test it");
+    m_testRest->setText(hasBeenTried(snapshot) ? "Test the rest" : "Test it");
     m_testRest->setVisible(unproven && measurable && checkWouldAddTests(snapshot));
 }
 

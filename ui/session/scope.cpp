@@ -21,9 +21,15 @@ bool hasBeenMeasured(const Snapshot& snapshot)
     });
 }
 
+bool hasBeenTried(const Snapshot& snapshot)
+{
+    const auto isBegun = [](const Coverage& coverage) { return coverage.tested > 0; };
+    return hasBeenMeasured(snapshot) || (snapshot.watched && std::ranges::any_of(coverageOf(snapshot), isBegun));
+}
+
 bool isMachineTested(const Snapshot& snapshot)
 {
-    return hasBeenMeasured(snapshot) && std::ranges::all_of(coverageOf(snapshot), [](const Coverage& coverage) {
+    return hasBeenTried(snapshot) && std::ranges::all_of(coverageOf(snapshot), [](const Coverage& coverage) {
                return coverage.role == LinkRole::Adapter || coverage.left.empty();
            });
 }

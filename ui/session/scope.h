@@ -10,6 +10,8 @@ namespace lanemap::ui {
 
 /// Whether any test has given a figure.
 bool hasBeenMeasured(const Snapshot& snapshot);
+/// That, or a job that was watched has proved a link.
+bool hasBeenTried(const Snapshot& snapshot);
 /// Whether traffic has crossed every GPU's host link and fabric links, in each machine of a cluster too. HCAs do not
 /// count, since they may be unused. Of a machine with no GPU, one figure is enough.
 bool isTestedThroughout(const Snapshot& snapshot);

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <tuple>
 #include <unordered_set>
@@ -49,6 +50,18 @@ public:
             if (chosen.contains(far) && !isKind(far, NodeKind::PcieSwitch))
                 add(lane, far);
         }
+    }
+
+    /// An HCA's PCIe link would only repeat its ports.
+    void addGpusAndPorts()
+    {
+        for (const LinkTraffic& lane : m_lanes) {
+            if (lane.kind == LinkKind::Network)
+                add(lane, lane.device);
+        }
+        std::vector<NodeId> gpus;
+        std::ranges::transform(m_machine.nodesOf(NodeKind::Gpu), std::back_inserter(gpus), &Node::id);
+        addDevices(gpus);
     }
 
     std::vector<LaneBundle> take() { return std::move(m_bundles); }
@@ -108,10 +121,7 @@ std::vector<LaneBundle> chosenLanes(const Machine& machine, const Selection& sel
     } else if (!selection.devices().empty()) {
         bundler.addDevices(selection.devices());
     } else {
-        std::vector<NodeId> devices;
-        for (const NodeKind kind : {NodeKind::Gpu, NodeKind::Hca})
-            std::ranges::transform(machine.nodesOf(kind), std::back_inserter(devices), &Node::id);
-        bundler.addDevices(devices);
+        bundler.addGpusAndPorts();
     }
     return bundler.take();
 }

@@ -21,7 +21,7 @@ struct LaneBundle {
     std::vector<std::size_t> outward;
 };
 
-/// The lanes of the selected links or route, or else of the selected devices, or else of every GPU and HCA.
+/// The lanes of the selected links or route, or else of the selected devices, or else of every GPU and HCA's port.
 std::vector<LaneBundle> chosenLanes(const Machine& machine, const Selection& selection,
                                     const std::vector<LinkTraffic>& lanes);
 /// "GPU0 PCIe", "GPU0 NVLink with GPU3"

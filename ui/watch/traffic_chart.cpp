@@ -35,10 +35,10 @@ void TrafficChart::setCurves(TrafficPlot plot)
     clearGraphs();
     if (m_plot.curves.empty())
         return redraw();
-    for (std::size_t index = 0; index < m_plot.curves.size(); ++index) {
-        const QColor ink = toColour(curveColour(index, currentPalette()));
-        addSeries(m_plot.curves[index].inward, QPen(ink, 1.6));
-        addSeries(m_plot.curves[index].outward, QPen(ink, 1.6, Qt::DotLine));
+    for (const TrafficCurve& curve : m_plot.curves) {
+        const QColor ink = toColour(curveColour(curve.colour, currentPalette()));
+        addSeries(curve.inward, QPen(ink, 1.6));
+        addSeries(curve.outward, QPen(ink, 1.6, Qt::DotLine));
     }
     if (m_plot.full)
         addRule({0, *m_plot.full}, {1, *m_plot.full}, QPen(colour(Ink::MutedText), 1, Qt::DashLine));

@@ -20,9 +20,9 @@ QString keyOf(const TrafficPlot& plot)
     };
     const auto unbroken = [](const std::string& text) { return qs(text).toHtmlEscaped().replace(' ', "&nbsp;"); };
     QStringList entries;
-    for (std::size_t index = 0; index < plot.curves.size(); ++index)
-        entries.append(coloured(toColour(curveColour(index, currentPalette())), "■")
-                       + unbroken(' ' + plot.curves[index].label));
+    for (const TrafficCurve& curve : plot.curves)
+        entries.append(coloured(toColour(curveColour(curve.colour, currentPalette())), "■")
+                       + unbroken(' ' + curve.label));
     entries.append(coloured(colour(Ink::MutedText),
                             unbroken(std::string("── in  ···· out") + (plot.simulated ? "  simulated" : ""))));
     return entries.join(" &nbsp; ");

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace lanemap::ui {
 namespace {
@@ -42,6 +43,27 @@ std::string groupTitle(const Machine& machine, const BundleGroup& group)
     return fmt::format("{}, mean of {}", kindTitle(group.front()->kind), countOf(group.size(), noun));
 }
 
+/// The first curve of each kind of link has the hue that the diagram gives it.
+std::vector<std::size_t> coloursOf(const std::vector<BundleGroup>& groups)
+{
+    constexpr std::size_t blue = 0;
+    constexpr std::size_t green = 2;
+    constexpr std::size_t purple = 3;
+    std::vector<std::size_t> colours;
+    for (const BundleGroup& group : groups) {
+        const LinkKind kind = group.front()->kind;
+        const std::size_t hue = isGpuInterconnect(kind) ? purple : kind == LinkKind::Network ? blue : green;
+        colours.push_back(std::ranges::count(colours, hue) == 0 ? hue : curveColourCount);
+    }
+    std::size_t spare = 0;
+    for (std::size_t& colour : colours) {
+        while (spare < curveColourCount && std::ranges::count(colours, spare) > 0)
+            ++spare;
+        colour = colour == curveColourCount ? spare : colour;
+    }
+    return colours;
+}
+
 /// One direction of a group, in both units.
 struct GroupSeries {
     TrafficSeries rates;
@@ -49,6 +71,7 @@ struct GroupSeries {
     double capacity = 0; ///< the highest
     bool inferred = false;
     bool sampled = false;
+    bool doubtful = false; ///< some of it may not have crossed
 };
 
 GroupSeries seriesOf(const BundleGroup& group, std::vector<std::size_t> LaneBundle::* direction,
@@ -71,6 +94,7 @@ GroupSeries seriesOf(const BundleGroup& group, std::vector<std::size_t> LaneBund
                 capacity += reading->capacity;
                 bounded = bounded && reading->capacity > 0;
                 series.inferred = series.inferred || reading->inferred;
+                series.doubtful = series.doubtful || reading->rate - reading->certain >= leastShownRate.gbPerSecond();
                 series.sampled = series.sampled || reading->sampled;
             }
             answered += known ? 1 : 0;
@@ -95,7 +119,7 @@ void drawSeries(SvgWriter& svg, const TrafficPlot& plot, const Rect& area, std::
             points.push_back({area.x + area.width * (middle - plot.edges.front()) / span,
                               area.bottom() - area.height * *series[index] / plot.top});
         } else if (!points.empty()) {
-            svg.curve(std::exchange(points, {}), curve, outward);
+            svg.curve(std::exchange(points, {}), plot.curves[curve].colour, outward);
         }
     }
 }
@@ -114,12 +138,14 @@ TrafficPlot plotTraffic(const Machine& machine, const std::vector<LinkTraffic>& 
 
     std::vector<std::pair<GroupSeries, GroupSeries>> all;
     std::vector<double> capacities;
-    for (const BundleGroup& group : groupBundles(machine, bundles)) {
+    const std::vector<BundleGroup> groups = groupBundles(machine, bundles);
+    for (const BundleGroup& group : groups) {
         const auto& [inward, outward] = all.emplace_back(seriesOf(group, &LaneBundle::inward, moments),
                                                          seriesOf(group, &LaneBundle::outward, moments));
-        const std::string marks = joinPresent(
-            {inward.inferred || outward.inferred ? "inferred" : "", inward.sampled || outward.sampled ? "sampled" : ""},
-            ", ");
+        const std::string marks = joinPresent({inward.inferred || outward.inferred ? "inferred" : "",
+                                               inward.doubtful || outward.doubtful ? "at most" : "",
+                                               inward.sampled || outward.sampled ? "sampled" : ""},
+                                              ", ");
         plot.curves.push_back({.label = groupTitle(machine, group) + (marks.empty() ? "" : " (" + marks + ")")});
         capacities.push_back(std::max(inward.capacity, outward.capacity));
     }
@@ -128,8 +154,10 @@ TrafficPlot plotTraffic(const Machine& machine, const std::vector<LinkTraffic>& 
     if (plot.asShare || (least > 0 && least > most * 0.99))
         plot.full = plot.asShare ? 100 : most;
     plot.top = plot.full.value_or(0.01);
+    const std::vector<std::size_t> colours = coloursOf(groups);
     for (std::size_t index = 0; index < all.size(); ++index) {
         TrafficCurve& curve = plot.curves[index];
+        curve.colour = colours[index];
         const auto unit = plot.asShare ? &GroupSeries::shares : &GroupSeries::rates;
         curve.inward = std::move(all[index].first.*unit);
         curve.outward = std::move(all[index].second.*unit);
@@ -165,7 +193,7 @@ std::string trafficPlotSvg(const TrafficPlot& plot, Palette palette)
         drawSeries(svg, plot, area, curve, false);
         drawSeries(svg, plot, area, curve, true);
         const double y = area.bottom() + 38 + pitch * static_cast<double>(curve);
-        svg.curve({{area.x, y}, {area.x + 20, y}}, curve, false);
+        svg.curve({{area.x, y}, {area.x + 20, y}}, plot.curves[curve].colour, false);
         label(fitText(plot.curves[curve].label, area.width - 30, 11), {area.x + 30, y + 4}, TextAlign::Left);
     }
     return svg.finish();

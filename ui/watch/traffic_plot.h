@@ -12,7 +12,8 @@ namespace lanemap::ui {
 using TrafficSeries = std::vector<std::optional<double>>;
 
 struct TrafficCurve {
-    std::string label; ///< says if it is inferred or sampled
+    std::string label;      ///< says if it is inferred, an upper bound, or sampled
+    std::size_t colour = 0; ///< for curveColour()
     TrafficSeries inward;
     TrafficSeries outward;
 };

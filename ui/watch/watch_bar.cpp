@@ -108,7 +108,7 @@ QString WatchBar::title() const
         return (m_watch.isRunning() ? "Paused at " : "Traffic at ") + qs(clockText(m_watch.frame()->end)) + " of "
             + length + recording;
     if (m_watch.isRunning())
-        return (m_watch.isReplay() ? "Replaying " : "Watching ") + length + recording;
+        return (m_watch.isReplay() ? "Replaying, at " : "Watching for ") + length + recording;
     return m_watch.failure().isEmpty() ? "Mean traffic over " + length
                                        : "The watch broke off at " + length + ". These are its means until then.";
 }

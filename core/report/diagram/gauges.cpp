@@ -51,7 +51,8 @@ void drawLane(Drawing& drawing, std::vector<Point> lane, const LaneFlow& flow, d
     const LinkTraffic& sum = *flow.sum;
     if (sum.rate < leastShownRate)
         return;
-    const double thickness = std::lerp(0.8, width, flow.share());
+    // Only what surely crossed: an uplink that peer traffic may bypass must not look full.
+    const double thickness = std::lerp(0.8, width, flow.share() * (sum.certain / sum.rate));
     const Point tip = lane.back();
     const Point before = lane[lane.size() - 2];
     const Point heading = headingBetween(before, tip);
@@ -89,13 +90,13 @@ void drawGaugeCell(Drawing& drawing, const Rect& cell, Point heading, const Lane
     if (full) {
         fill(cell.width, look.strong);
     } else if (flow.sum && flow.sum->share()) {
-        if (flow.sum->certain < flow.sum->rate)
-            fill(lengthOf(flow.sum->rate), look.palest);
+        if (const Rate most = std::max(flow.sum->rate, flow.peak.value_or(Rate())); most > flow.sum->certain)
+            fill(lengthOf(most), look.palest);
         if (moving)
             fill(lengthOf(flow.sum->certain), look.pale);
         if (flow.peak >= leastShownRate) {
-            const double x = cell.x + std::clamp(lengthOf(*flow.peak), 2.5, cell.width - 2.5);
-            drawing.emplace_back(arrowAt({x, cell.bottom() - 3}, {0, -1}, 3, 5, look.strong));
+            const double x = cell.x + std::clamp(lengthOf(*flow.peak), 2.0, cell.width - 2);
+            drawing.emplace_back(LineShape{{{x, cell.y}, {x, cell.bottom()}}, {look.pale, 2}});
         }
     }
     const Ink ink = full ? Ink::Background : moving ? Ink::Text : Ink::MutedText;

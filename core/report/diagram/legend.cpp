@@ -128,7 +128,7 @@ std::vector<LegendEntry> trafficEntries(const Diagram& diagram, const TrafficLeg
                                      sample("idle", 0),
                                      {"no counter: not known", WireLook()}};
     if (!legend.end)
-        entries.emplace_back(sample("peak", 30)).gauge->peak = Rate::fromGbPerSecond(80);
+        entries.emplace_back(sample("pale up to its peak", 30)).gauge->peak = Rate::fromGbPerSecond(80);
     if (legend.inferred)
         entries.push_back(sample("inferred; ≤ if some may not have crossed", 60, true));
     if (legend.sampled)

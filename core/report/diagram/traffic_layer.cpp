@@ -242,15 +242,17 @@ private:
             paintFoot(box, trouble, flows, processes);
     }
 
-    /// In place of the facts under a GPU's name.
+    /// In place of the last of the facts under a GPU's name.
     static void paintRows(DiagramBox& box, std::optional<Trouble> trouble, const std::map<LinkKind, FlowPair>& flows,
                           const std::vector<const GpuProcess*>& processes)
     {
         const bool full = box.rect.height >= metricsOf(Detail::Full).gpuHeight;
         const double pitch = full ? 15 : 14;
         Rect row{box.rect.x + (full ? 8 : 5), box.rect.y + (full ? 41 : 22), box.rect.width - (full ? 16 : 10), 13};
+        constexpr std::size_t rows = 3;
+        std::size_t rowsLeft = std::min(rows, (trouble ? 1 : 0) + flows.size() + processes.size());
+        row.y += pitch * static_cast<double>(rows - rowsLeft);
         eraseTextsBelow(box, row.y);
-        std::size_t rowsLeft = 3;
         const auto endRow = [&] {
             row.y += pitch;
             --rowsLeft;
