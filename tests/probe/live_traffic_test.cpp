@@ -89,19 +89,20 @@ private:
     QProcess m_watch;
 };
 
-/// A frame's entry for one direction of a link, whose ends start with these words. Empty if it has none.
-json entryIn(const json& frame, const char* from, const char* to)
+/// A frame's entry for one direction of a link, whose ends and id start with these words. Empty if it has none.
+json entryIn(const json& frame, const char* from, const char* to, const char* link = "")
 {
     for (const json& entry : frame.at("traffic")) {
-        if (entry.at("from").get<std::string>().starts_with(from) && entry.at("to").get<std::string>().starts_with(to))
+        const auto starts = [&](const char* key, const char* word) { return entry.value(key, "").starts_with(word); };
+        if (starts("from", from) && starts("to", to) && starts("link", link))
             return entry;
     }
     return json::object();
 }
 
-bool carries(const json& frame, const char* from, const char* to, double gbPerSecond)
+bool carries(const json& frame, const char* from, const char* to, double gbPerSecond, const char* link = "")
 {
-    const json entry = entryIn(frame, from, to);
+    const json entry = entryIn(frame, from, to, link);
     return !entry.empty() && std::abs(entry.at("gb_per_s").get<double>() - gbPerSecond) <= gbPerSecond * 0.02;
 }
 
@@ -130,8 +131,8 @@ private slots:
         const json frame = machine.await([](const json& candidate) {
             return showsTheJob(candidate) && !entryIn(candidate, "bridge", "gpu0").value("sampled", false);
         });
-        QCOMPARE(entryIn(frame, "bridge", "gpu0").at("origin"), "measured");
-        QCOMPARE(frame.at("processes").at(0).at("pid"), 4711);
+        QCOMPARE(entryIn(frame, "bridge", "gpu0").value("origin", ""), "measured");
+        QCOMPARE(frame.at("processes").at(0).value("pid", 0), 4711);
         const Snapshot snapshot = machine.interrupt();
         QVERIFY2(snapshot.verdict == Verdict::Ok, snapshot.headline.c_str());
         QCOMPARE(machine.ledger().gpusStarted, 0U);
@@ -161,6 +162,20 @@ private slots:
             });
         }
         QVERIFY(machine.interrupt().watched);
+    }
+
+    void readsASuperchipsLinkToItsCpu()
+    {
+        BusyMachine machine(R"(["gpm"])");
+        machine.change([](json& gpus) {
+            gpus[0]["nvml"]["c2c_links"] = 10;
+            gpus[0]["nvml"]["traffic"]["c2c"] = {30, 300};
+        });
+        machine.watch();
+        const json frame
+            = machine.await([](const json& candidate) { return carries(candidate, "", "gpu0", 300, "c2c"); });
+        QVERIFY(carries(frame, "gpu0", "", 30, "c2c"));
+        machine.interrupt();
     }
 
     void marksTheSampledFigureOfAGpuWithoutCounters()
