@@ -108,7 +108,8 @@ bool readsAsCommand(std::string_view text)
     const bool hasOption = any([](auto word) { return word.size() > 1 && word[0] == '-' && word != "->"; });
     if (isKnownTool(program))
         return words.size() == 1 || hasOption || program != first || words[1] == "topology"
-            || (program == "perfquery" && parseInt(words[1])) || words[1] == "|" || words[1].starts_with("2>");
+            || (program == "perfquery" && parseInt(words[1])) || words[1] == "|" || words[1].starts_with('>')
+            || words[1].starts_with("2>");
     return any([](auto word) { return isKnownTool(programName(word)); }) || contains(first, "_VISIBLE_DEVICES=")
         || (isLauncher(program) && hasOption) || text.ends_with('\\') || listsSettings(text);
 }

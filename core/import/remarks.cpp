@@ -99,7 +99,7 @@ std::string describeContents(const Snapshot& snapshot)
         add(network->ranks.size(), "rank");
         add(network->measurements.size(), "result");
         if (parts.empty() && !network->sweeps.empty())
-            return "no port with errors";
+            return network->sweeps.front().kind == SweepKind::Counters ? "no port with errors" : "no cable";
     }
     return parts.empty() ? "no devices" : joinProse(parts);
 }

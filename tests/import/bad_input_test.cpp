@@ -2,6 +2,7 @@
 #include "import/pastes.h"
 #include "import/reader.h"
 #include "model/files.h"
+#include "model/network.h"
 #include "model/snapshot_file.h"
 
 #include <fmt/format.h>
@@ -142,4 +143,3 @@ private slots:
 
 LANEMAP_SUITE(BadInputTest)
 #include "bad_input_test.moc"
-#include "model/network.h"

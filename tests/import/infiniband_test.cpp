@@ -118,6 +118,17 @@ private slots:
         COMPARE_TEXT(failures, "");
     }
 
+    void linesThatGrepHasLeftAreNoWholeFabric()
+    {
+        const std::string first = "SW 2 2 0xa00 4x SDR 'leaf1'\n"
+                                  "SW 2 1 0xa00 4x HDR - CA 11 1 0x110 ( 'leaf1' - 'node1 mlx5_0' )\n"
+                                  "CA 11 1 0x110 4x HDR - SW 2 1 0xa00 ( 'node1 mlx5_0' - 'leaf1' )\n";
+        QCOMPARE(judgedFabric(first).verdict, Verdict::Ok);
+        QCOMPARE(judgedFabric(first.substr(first.find("SW 2 1"))).verdict, Verdict::Unknown);
+        const std::string second = replaced(replaced(first, "0xa00", "0xb00"), "0x110", "0x120");
+        QCOMPARE(judgedFabric(first + second).verdict, Verdict::Unknown);
+    }
+
     void aFaultBeforeTheCutStillCounts()
     {
         const std::string text = replaced(fixtureText("ibnetdiscover.txt"), "lid 12 4xHDR", "lid 12 1xHDR");

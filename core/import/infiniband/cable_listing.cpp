@@ -45,10 +45,28 @@ const PortReading* CableListing::rowOf(const PortName& port) const
 bool CableListing::listsEveryPort(const Block& block) const
 {
     const auto rows = std::span(m_network.ports).subspan(block.firstPort, block.endPort - block.firstPort);
-    return std::ranges::any_of(rows, [](const PortReading& row) { return row.peer.has_value(); })
+    return rows.size() > 1 && std::ranges::any_of(rows, [](const PortReading& row) { return row.peer.has_value(); })
         && std::ranges::all_of(rows, [&](const PortReading& row) {
                return row.port.number > 0 && row.port.number <= std::ssize(rows);
            });
+}
+
+bool CableListing::isConnected() const
+{
+    std::unordered_map<std::uint64_t, std::vector<std::uint64_t>> unreached;
+    for (const PortReading& row : m_network.ports) {
+        if (row.peer)
+            unreached[keyOf(row.port)].push_back(keyOf(*row.peer));
+    }
+    if (unreached.empty())
+        return false;
+    for (std::vector reached{unreached.begin()->first}; !reached.empty();) {
+        const auto device = unreached.extract(reached.back());
+        reached.pop_back();
+        if (device)
+            reached.insert(reached.end(), device.mapped().begin(), device.mapped().end());
+    }
+    return unreached.empty();
 }
 
 void CableListing::conclude(bool whole)

@@ -30,8 +30,10 @@ protected:
     /// The listed row of this port; null if there is none.
     const PortReading* rowOf(const PortName& port) const;
     bool listsBothEnds(const PortReading& reading) const { return !reading.peer || rowOf(*reading.peer); }
-    /// Whether the block has a row for each number from 1 up, and a cable by which it was reached.
+    /// Whether the block has several rows, one for each number from 1 up, and a cable by which it was reached.
     bool listsEveryPort(const Block& block) const;
+    /// Whether its cables join all its devices, as those of one run do and the lines that grep has left may not.
+    bool isConnected() const;
     /// Adds the sweep, and says which devices' lists are whole. A list that stops after a row may have had more.
     void conclude(bool whole);
 

@@ -189,8 +189,7 @@ private:
         const auto isClosed = [&](const PortReading& row) {
             return listsBothEnds(row) || (switchesOnly && !switches.contains(keyOf(*row.peer)));
         };
-        bool whole = !partial && std::ranges::all_of(m_network.ports, isClosed)
-            && std::ranges::any_of(m_network.ports, [](const PortReading& row) { return row.peer.has_value(); });
+        bool whole = !partial && std::ranges::all_of(m_network.ports, isClosed) && isConnected();
         if (m_oneLineEach)
             assignRoles(switches, whole && !hasGaps());
         else
@@ -198,6 +197,7 @@ private:
         for (std::size_t at = 0; at < m_blocks.size(); ++at) {
             Block& block = m_blocks[at];
             DeviceReading& device = m_network.devices[at];
+            whole = whole && block.endPort > block.firstPort;
             if (!isSwitch(device) || block.endPort == block.firstPort)
                 continue;
             device.lid = m_network.ports[block.firstPort].port.lid;

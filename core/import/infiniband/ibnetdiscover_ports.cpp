@@ -86,7 +86,8 @@ private:
 
     void finish() override
     {
-        const bool whole = std::ranges::any_of(m_network.ports, [](const auto& row) { return row.peer.has_value(); })
+        const bool whole = isConnected()
+            && std::ranges::all_of(m_blocks, [&](const Block& block) { return listsEveryPort(block); })
             && std::ranges::all_of(m_network.ports, [&](const PortReading& row) { return listsBothEnds(row); });
         // Ports count down, so it is the first block that may lack some unnoticed.
         for (Block& block : m_blocks)
