@@ -159,7 +159,8 @@ std::pair<std::string, std::string> clusterMarkup(const Snapshot& snapshot)
     const std::string firstSection = snapshot.machine.nodes().empty() ? "section.machine" : "section.diagram";
     for (const Snapshot* member : worstFirst(snapshot)) {
         const std::string id = fmt::format("machine.{}", rows.size() + 1);
-        const bool inFull = rows.size() < mostInFull;
+        // Beside a map, healthy hosts would be most of the page.
+        const bool inFull = rows.size() < mostInFull && (member->verdict != Verdict::Ok || !hasNetworkMap(snapshot));
         const bool hasPart = member != &snapshot && (inFull || member->verdict != Verdict::Ok);
         const auto alarm
             = std::ranges::find_if(member->findings, [](const Finding& finding) { return isAlarm(finding); });

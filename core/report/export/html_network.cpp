@@ -92,8 +92,8 @@ std::string cablesMarkup(const NetworkOutline& outline)
     std::vector<std::string> key;
     for (const Standing standing : standingsByTrust()) {
         if (const std::size_t count = outline.tally().count(standing); count > 0)
-            key.push_back(
-                fmt::format("{} {}: {}.", withThousands(count), standingTitle(standing), explainStanding(standing)));
+            key.push_back(fmt::format("{} ({}): {}.", capitalised(standingTitle(standing)), withThousands(count),
+                                      explainStanding(standing)));
     }
     const std::vector<std::string> headings{
         "From", "To", "Standing", "Runs as", "Carried", "Counters at the first", "Counters at the second"};

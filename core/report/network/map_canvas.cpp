@@ -133,7 +133,9 @@ std::string MapCanvas::portsFold(const OutlinedSwitch& entry)
 bool MapCanvas::arePortsOpen(const OutlinedSwitch& entry) const
 {
     const auto chosen = m_options.folds.find(portsFold(entry));
-    return chosen == m_options.folds.end() ? m_outline.tally().total() <= mostCablesListed : chosen->second;
+    // The leaves list a top spine's cables already.
+    const bool repeats = entry.self->tier == 2 && entry.uplinks.total() == 0;
+    return chosen == m_options.folds.end() ? m_outline.tally().total() <= mostCablesListed && !repeats : chosen->second;
 }
 
 bool MapCanvas::standsOut(const OutlinedSwitch& entry) const

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 namespace lanemap {
 namespace {
@@ -32,8 +33,13 @@ Inspection inspectWhole(const NetworkOutline& outline)
         if (const std::size_t count = outline.tally().count(standing); count > 0)
             rows.add(capitalised(standingTitle(standing)), fmt::format("{}: {}", count, explainStanding(standing)));
     }
-    const auto named = std::ranges::count_if(outline.hosts(), &OutlinedHost::onlyNamed);
-    rows.add("Only named", named > 0 ? largeCountOf(static_cast<std::size_t>(named), "host") : "");
+    std::map<std::string, std::size_t> states;
+    for (const OutlinedHost& host : outline.hosts())
+        ++states[hostStateText(host)];
+    std::vector<std::string> hosts;
+    for (const auto& [state, count] : states)
+        hosts.push_back(withThousands(count) + ' ' + state);
+    rows.add("Hosts", join(hosts, ", "));
     rows.add("Measured", network.measurements.empty() ? "" : largeCountOf(network.measurements.size(), "result"));
     return rows.take();
 }
@@ -79,10 +85,10 @@ Inspection inspectEnd(const NetworkOutline& outline, const Cable& cable, const C
 void addCableRow(RowList& rows, const NetworkOutline& outline, const Cable& cable, const std::string& label,
                  const CableEnd& far)
 {
-    rows.add(
-        label,
-        joinPresent({endLabel(outline, far), symptomOf(outline, cable), standingTitle(cable.evidence.standing)}, ", "),
-        cable.source);
+    // All of a tray's NVLinks lead to the same place.
+    const std::string whereTo = cable.kind == LinkKind::NvLink ? "" : endLabel(outline, far);
+    rows.add(label, joinPresent({whereTo, symptomOf(outline, cable), standingTitle(cable.evidence.standing)}, ", "),
+             cable.source);
 }
 
 Inspection inspectSwitch(const NetworkOutline& outline, const OutlinedSwitch& entry)
