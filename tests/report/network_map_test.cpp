@@ -135,6 +135,29 @@ private slots:
         QCOMPARE(countParts(layOutNetwork(outline, {.shown = uplink}), uplink), 1U);
     }
 
+    void manySuspectsDoNotCrowdOutAFault()
+    {
+        Snapshot snapshot = fabricOf(twoGroups, {{"node03:mlx5_2", "1x"}});
+        Network network = *snapshot.network;
+        Finding uplinks;
+        uplinks.rule = "slow-cable";
+        uplinks.severity = Severity::Fault;
+        for (Cable& cable : network.cables) {
+            if (cable.a.name == "leaf5" || cable.a.name == "leaf6" || cable.a.name == "leaf7") {
+                cable.evidence.standing = Standing::Suspect;
+                uplinks.cables.push_back(cable.id);
+            }
+        }
+        network.findings.insert(network.findings.begin(), uplinks);
+        snapshot.network = std::make_shared<const Network>(std::move(network));
+        const std::string words = wordsIn(pictureSvg(snapshot, ""));
+        VERIFY_CONTAINS(words, "slow cable: 24 suspects");
+        VERIFY_CONTAINS(words, "1x NDR of 4x NDR");
+        const NetworkMap chosen = layOutNetwork(NetworkOutline(snapshot), {.shown = itemsOf(uplinks)});
+        for (const LinkId& id : uplinks.cables)
+            QVERIFY(countParts(chosen, {.cables = {id}}) > 0);
+    }
+
     void aRackShowsItsTraysBySlot()
     {
         Workbench rack(std::vector<std::string>{"example:nvl72"}, {});

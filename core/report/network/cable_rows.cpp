@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 // Cables that are spelt out: as a row in a switch's list of ports, or with both their ends.
 namespace lanemap {
@@ -51,12 +50,10 @@ double calloutEndWidth(double width)
 double MapCanvas::addPorts(const OutlinedSwitch& entry, std::span<const Cable* const> drawn, Point corner, double width)
 {
     const bool open = arePortsOpen(entry);
-    const auto calledOut = m_outline.troubled() | std::views::take(mostCalloutsUnfolded);
     std::vector<const Cable*> listed;
     for (const Cable* cable : entry.cables) {
         const bool isLowerEnd = !cable->a.isSwitch() || cable->a.switchId == entry.self->id;
-        // One in trouble is spelt out above the map already.
-        const bool wanted = isAskedFor(*cable) && std::ranges::count(calledOut, cable) == 0;
+        const bool wanted = isAskedFor(*cable) && !m_calledOut.contains(cable);
         if (open || (isLowerEnd && wanted && std::ranges::count(drawn, cable) == 0))
             listed.push_back(cable);
     }
@@ -124,6 +121,9 @@ double MapCanvas::addCallouts(std::span<const Callout> callouts, bool roomy, Poi
     const double endWidth = calloutEndWidth(width);
     for (std::size_t index = 0; index < callouts.size(); ++index) {
         const Cable& cable = *callouts[index].cable;
+        const std::size_t others = callouts[index].others;
+        if (others == 0)
+            m_calledOut.insert(&cable);
         const Rect row = grid.cell(index);
         const Rect span = insetBy(row, endWidth, endWidth);
         const bool swapped = !cable.a.known();
@@ -135,7 +135,9 @@ double MapCanvas::addCallouts(std::span<const Callout> callouts, bool roomy, Poi
         const Ink ink = troubled ? Ink::Background : Ink::Text;
         const Ink plate = inkOf(part.emphasis, Ink::Panel);
         const double size = roomy ? 11 : smallestText;
-        const std::string symptom = symptomOf(m_outline, cable);
+        const std::string symptom = others > 0 && m_outline.isOneOfManySuspects(cable)
+            ? fmt::format("{}: {} suspects", ruleWords(*m_outline.alarmAbout(cable)), others + 1)
+            : symptomOf(m_outline, cable);
         const std::string label = fitText(symptom.empty() ? standingTitle(cable.evidence.standing) : symptom,
                                           span.width - 56, size, troubled);
         const double half = std::ceil(textWidth(label, size, troubled) / 2) + 15;
@@ -145,7 +147,8 @@ double MapCanvas::addCallouts(std::span<const Callout> callouts, bool roomy, Poi
         drawStandingSign(part.drawing, cable.evidence.standing, {tag.x + 12, middle.y}, 10,
                          troubled ? ink : inkOf(cable.evidence.standing), plate);
         part.drawing.emplace_back(textIn(insetBy(tag, 22, 0), label, size, TextAlign::Left, ink, troubled));
-        addEnd(&cable, swapped ? cable.a : cable.b, {span.right(), row.y, endWidth, row.height}, roomy);
+        addEnd(&cable, swapped ? cable.a : cable.b, {span.right(), row.y, endWidth, row.height}, roomy,
+               cable.kind == LinkKind::NvLink ? 0 : others);
     }
     return grid.bottom(callouts.size());
 }

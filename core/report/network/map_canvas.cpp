@@ -69,9 +69,12 @@ void drawCell(Drawing& drawing, const Rect& rect, Standing standing, Emphasis em
     if (emphasis >= Emphasis::Warning || isBlamed(standing)) {
         const Ink ink = inkOf(emphasis, inkOf(standing));
         const Point centre = rect.centre();
-        drawing.emplace_back(RectShape{rect.grown(1), radius, ink});
-        drawing.emplace_back(LineShape{{{centre.x, centre.y - 4}, {centre.x, centre.y + 1}}, {Ink::Background, 1.8}});
-        drawing.emplace_back(LineShape{{{centre.x, centre.y + 2.4}, {centre.x, centre.y + 4}}, {Ink::Background, 1.8}});
+        const bool suspect = standing == Standing::Suspect;
+        const Pen mark{suspect ? ink : Ink::Background, 1.8};
+        drawing.emplace_back(suspect ? RectShape{rect.grown(0.3), radius, fillOf(emphasis, Ink::Background), {ink, 1.4}}
+                                     : RectShape{rect.grown(1), radius, ink});
+        drawing.emplace_back(LineShape{{{centre.x, centre.y - 4}, {centre.x, centre.y + 1}}, mark});
+        drawing.emplace_back(LineShape{{{centre.x, centre.y + 2.4}, {centre.x, centre.y + 4}}, mark});
     } else if (standing == Standing::Proven) {
         drawing.emplace_back(RectShape{rect, radius, Ink::Meter});
     } else if (standing == Standing::Limited) {

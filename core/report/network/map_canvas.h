@@ -14,7 +14,6 @@ inline constexpr double mapMargin = 14;
 inline constexpr double mapPadding = 8; ///< within a card
 inline constexpr double mapGap = 12;    ///< between cards
 inline constexpr double mapLine = 20;   ///< the height of a heading, a fold or a leaf's row
-inline constexpr std::size_t mostCalloutsUnfolded = 16;
 
 /// Left to right, and then down.
 struct MapGrid {
@@ -33,7 +32,7 @@ struct MapGrid {
 /// A cable that is spelt out with both its ends.
 struct Callout {
     const Cable* cable = nullptr;
-    std::size_t others = 0; ///< further GPUs of its tray, which the same finding names
+    std::size_t others = 0; ///< of the same finding: further GPUs of its tray, or further suspects
 };
 
 class MapCanvas {
@@ -93,6 +92,7 @@ private:
     const NetworkOutline& m_outline;
     const NetworkMapOptions& m_options;
     std::unordered_set<const Cable*> m_cables;
+    std::unordered_set<const Cable*> m_calledOut; ///< each by itself
     std::unordered_set<const OutlinedSwitch*> m_switches;
     std::unordered_set<const OutlinedHost*> m_hosts;
     std::unordered_map<SwitchId, Rect> m_rects;

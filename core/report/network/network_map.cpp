@@ -17,6 +17,7 @@ namespace lanemap {
 namespace {
 
 constexpr std::size_t mostRoomyCallouts = 3;
+constexpr std::size_t mostCalloutsUnfolded = 16;
 constexpr std::size_t mostOtherAlarms = 6;
 constexpr std::size_t mostLooseHostsUnfolded = 64;
 
@@ -49,9 +50,13 @@ std::vector<Callout> calloutsOf(const NetworkOutline& outline)
 {
     std::vector<Callout> callouts;
     for (const Cable* cable : outline.troubled()) {
-        const Cable* last = callouts.empty() ? nullptr : callouts.back().cable;
-        if (last && last->kind == LinkKind::NvLink && cable->kind == last->kind && cable->a.machine == last->a.machine
-            && outline.alarmAbout(*cable) == outline.alarmAbout(*last))
+        const auto goesWith = [&](const Cable& first) {
+            const bool sameTray
+                = first.kind == LinkKind::NvLink && cable->kind == first.kind && cable->a.machine == first.a.machine;
+            return outline.alarmAbout(*cable) == outline.alarmAbout(first)
+                && (sameTray || (outline.isOneOfManySuspects(first) && outline.isOneOfManySuspects(*cable)));
+        };
+        if (!callouts.empty() && goesWith(*callouts.back().cable))
             ++callouts.back().others;
         else
             callouts.push_back({cable});

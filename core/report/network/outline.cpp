@@ -367,6 +367,13 @@ const Finding* NetworkOutline::alarmAbout(const Cable& cable) const
     return pointerIn(m_alarms, &cable);
 }
 
+bool NetworkOutline::isOneOfManySuspects(const Cable& cable) const
+{
+    constexpr std::size_t mostDrawnSingly = 4;
+    const Finding* alarm = alarmAbout(cable);
+    return alarm && cable.evidence.standing == Standing::Suspect && alarm->cables.size() > mostDrawnSingly;
+}
+
 Emphasis NetworkOutline::emphasisOf(const Cable& cable) const
 {
     if (const Finding* alarm = alarmAbout(cable))

@@ -162,6 +162,8 @@ public:
     const OutlinedHost* findHost(const std::string& name) const;
     /// The gravest warning or fault that names it; null if there is none.
     const Finding* alarmAbout(const Cable& cable) const;
+    /// Whether its finding has so many suspects that drawing each would overstate it.
+    bool isOneOfManySuspects(const Cable& cable) const;
     Emphasis emphasisOf(const Cable& cable) const;
     /// Whether it leads from this switch to one of a higher tier.
     bool isUplink(const Cable& cable, const Switch& from) const;

@@ -107,8 +107,10 @@ public:
         top = layOutGroups(top);
         if (unplaced)
             top = layOutTier(*unplaced, top) + mapGap;
-        for (const Cable* cable : m_outline.troubled())
-            routeFault(*cable);
+        for (const Cable* cable : m_outline.troubled()) {
+            if (!m_outline.isOneOfManySuspects(*cable))
+                routeFault(*cable);
+        }
         return top;
     }
 
