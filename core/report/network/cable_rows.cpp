@@ -127,8 +127,7 @@ double MapCanvas::addCallouts(std::span<const Callout> callouts, bool roomy, Poi
         const Rect row = grid.cell(index);
         const Rect span = insetBy(row, endWidth, endWidth);
         const bool swapped = !cable.a.known();
-        addEnd(&cable, swapped ? cable.b : cable.a, {row.x, row.y, endWidth, row.height}, roomy,
-               callouts[index].others);
+        addEnd(&cable, swapped ? cable.b : cable.a, {row.x, row.y, endWidth, row.height}, roomy, others);
         MapPart& part = addCable(cable, span);
         const Point middle = span.centre();
         const bool troubled = part.emphasis != Emphasis::None;
