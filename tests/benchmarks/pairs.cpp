@@ -34,7 +34,7 @@ bool sweepHosts(unsigned seeds, int rails, double dips)
 void sweepUplinks(unsigned seeds, FabricRouting routing, const char* title)
 {
     unsigned named = 0;
-    unsigned others = 0;
+    std::size_t others = 0;
     for (unsigned seed = 0; seed < seeds; ++seed) {
         const std::string leaf = fmt::format("leaf{}", seed % 16 + 1);
         const unsigned port = 17 + seed * 7 % 16;
@@ -45,8 +45,12 @@ void sweepUplinks(unsigned seeds, FabricRouting routing, const char* title)
         const auto isPlanted = [&](const LinkId& id) {
             return endTitle(outcome.network.findCable(id)->a) == fmt::format("{} port {}", leaf, port);
         };
-        for (const Finding& alarm : outcome.alarms)
-            ++(std::ranges::any_of(alarm.cables, isPlanted) ? named : others);
+        const auto namesIt = [&](const Finding& alarm) { return std::ranges::any_of(alarm.cables, isPlanted); };
+        const auto right = static_cast<std::size_t>(std::ranges::count_if(outcome.alarms, namesIt));
+        named += right > 0 ? 1 : 0;
+        others += outcome.alarms.size() - right;
+        if (right == 0 || right < outcome.alarms.size())
+            fmt::print("  seed {}, {}:{}: {}\n", seed, leaf, port, outcome.summaries());
     }
     fmt::print("One of 256 uplinks at half its rate, {}: among the suspects in {} of {} clusters, {} other alarms\n",
                title, named, seeds, others);

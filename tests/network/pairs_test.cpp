@@ -101,6 +101,14 @@ private slots:
         }
     }
 
+    void anUplinkThatErrsSparesItsBundle()
+    {
+        const PairOutcome outcome = runPairTrial({tree, {{"leaf3:6", "50%"}, {"leaf3:6", "errors"}}});
+        QCOMPARE(blamedIn(outcome), "cable-errors slow-cable");
+        QCOMPARE(countStanding(outcome, Standing::Faulty), 1U);
+        QCOMPARE(countStanding(outcome, Standing::Suspect), 0U);
+    }
+
     void anOnlyUplinkIsNamed()
     {
         FatTree single = tree;

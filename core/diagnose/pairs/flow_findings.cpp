@@ -4,6 +4,7 @@
 #include "diagnose/network/fabric_rules.h"
 #include "diagnose/phrases.h"
 
+#include <functional>
 #include <set>
 
 namespace lanemap {
@@ -99,12 +100,21 @@ public:
                 appendOnce(cables, own.emplace_back(&m_inquiry.network.cables[cable.part]));
             sets.push_back(bundleInWords(own));
         }
-        std::ranges::stable_partition(cables, [&](const Cable* cable) { return m_inquiry.alarmAbout(*cable); });
-        const Finding* earlier = m_inquiry.alarmAbout(*cables.front());
-        const bool pooled = std::ranges::all_of(slow.flows, &PairFlow::pooled);
-        const PairFlow& worst = *std::ranges::min(slow.flows, {}, &PairFlow::share);
         const std::string subject
             = cables.size() == 1 ? sets.front() : fmt::format("at least one of {}", joinProse(sets));
+        const bool single = cables.size() == 1;
+        // A cable whose own counters show a fault spares its neighbours.
+        const auto errs = [&](const Cable* cable) {
+            const Finding* alarm = m_inquiry.alarmAbout(*cable);
+            return alarm && (alarm->rule == nameOf(Rule::CableErrors) || alarm->rule == nameOf(Rule::CableFlaps));
+        };
+        const Finding* earlier = nullptr;
+        if (std::ranges::any_of(cables, errs)) {
+            std::erase_if(cables, std::not_fn(errs));
+            earlier = m_inquiry.alarmAbout(*cables.front());
+        }
+        const bool pooled = std::ranges::all_of(slow.flows, &PairFlow::pooled);
+        const PairFlow& worst = *std::ranges::min(slow.flows, {}, &PairFlow::share);
         const Severity severity = severityOf(slow.flows);
         Finding& finding
             = m_inquiry.report(Rule::SlowCable, severity,
@@ -115,8 +125,8 @@ public:
         restOn(finding, slow.flows);
         std::vector<std::string> evidence{fmt::format(
             "The worst test ran from {} to {}.", adapterInWords(m_map, worst.from), adapterInWords(m_map, worst.to))};
-        if (cables.size() == 1) {
-            blameCable(*cables.front(), worst, severity);
+        if (single || earlier) {
+            blameCable(*cables.front(), worst, single ? severity : Severity::Warning);
             finding.next = {fabric::cableCommand(m_inquiry, *cables.front())};
         } else {
             evidence.emplace_back(pooled ? "All flows across them fell short alike. Adaptive routing spreads each flow "
@@ -126,7 +136,7 @@ public:
             finding.next = stepsToSingleOut(worst, pooled);
         }
         if (earlier)
-            evidence.push_back("This may be the cause: " + earlier->summary);
+            evidence.push_back("The likely cause: " + earlier->summary);
         finding.evidence.insert(finding.evidence.begin(), evidence.begin(), evidence.end());
     }
 

@@ -107,7 +107,9 @@ void writeNetworkAlarms(TextPage& page, const Fleet& fleet)
 
 void writeFleetNetwork(TextPage& page, const Fleet& fleet)
 {
-    page.heading("Between the nodes", std::string(nameOf(fleet.network->origin)));
+    const bool measuredOnImported = !fleet.rounds.empty() && fleet.network->origin == MachineOrigin::Imported;
+    page.heading("Between the nodes",
+                 measuredOnImported ? "measured; the fabric is imported" : std::string(nameOf(fleet.network->origin)));
     std::vector<TextRow> rows;
     for (const auto& [title, text] : fleetNetworkLines(fleet))
         rows.push_back({{title}, {text}});
@@ -151,6 +153,7 @@ std::vector<std::pair<std::string, std::string>> fleetNetworkLines(const Fleet& 
                                        largeCountOf(round.tests, "test")));
     if (fleet.rounds.empty() && !fleet.network->measurements.empty())
         lines.emplace_back("Measured", largeCountOf(fleet.network->measurements.size(), "test"));
+    const bool ofRack = std::ranges::count(fleet.network->cables, LinkKind::Network, &Cable::kind) == 0;
     for (const bool uplinks : {false, true}) {
         std::map<Standing, std::size_t, std::greater<>> counts;
         for (const Cable& cable : fleet.network->cables) {
@@ -163,7 +166,7 @@ std::vector<std::pair<std::string, std::string>> fleetNetworkLines(const Fleet& 
                 fmt::format("{} {}", withThousands(count),
                             standing == Standing::ReadsWell && count > 1 ? "read well" : standingTitle(standing)));
         if (!parts.empty())
-            lines.emplace_back(uplinks ? "Uplinks" : "Host cables", join(parts, ", "));
+            lines.emplace_back(uplinks ? "Uplinks" : ofRack ? "NVLinks" : "Host cables", join(parts, ", "));
     }
     return lines;
 }
