@@ -139,6 +139,7 @@ private:
     {
         for (Measurement& result : measurements) {
             if (!m_simulated || !m_networked) {
+                replaceHostsInPlaces(result);
                 replaceHost(result.fromHost);
                 replaceHost(result.toHost);
             }
@@ -210,6 +211,19 @@ private:
         if (!looksLikeAddress(name))
             m_scrubber.learn(name.substr(0, name.find('.')), entry->second);
         return entry->second;
+    }
+
+    /// Another host's port is counted as "mlx5_0 on node7", and keys are not scrubbed.
+    void replaceHostsInPlaces(Measurement& result)
+    {
+        for (auto& [place, counters] : std::exchange(result.errorGrowth, {})) {
+            std::string renamed = place;
+            for (const std::string& host : {result.fromHost, result.toHost}) {
+                if (!host.empty() && place.ends_with(" on " + host))
+                    renamed = place.substr(0, place.size() - host.size()) + learnHost(host, false);
+            }
+            result.errorGrowth[renamed] = std::move(counters);
+        }
     }
 
     void replaceHost(std::string& name)

@@ -4,6 +4,7 @@
 #include "model/snapshot_file.h"
 #include "network/pair_trials.h"
 #include "network/planted_fabric.h"
+#include "report/anonymize.h"
 #include "report/fleet/fleet_report.h"
 #include "report/fleet/prometheus.h"
 #include "support/machines.h"
@@ -79,6 +80,34 @@ private slots:
                                                       .fabricKnown = variant % 2 == 0});
             QVERIFY2(outcome.network.verdict == Verdict::Ok, outcome.summaries().c_str());
         }
+    }
+
+    void smallClustersAreJudgedAsFarAsTheyCanBe()
+    {
+        for (const int hosts : {2, 3, 4, 5}) {
+            for (int slow = 1; slow <= hosts; ++slow) {
+                const std::string name = fmt::format("node{}", slow);
+                const PairOutcome outcome = runPairTrial(
+                    {.tree = {.hosts = hosts, .rails = 2}, .faults = {{name, "50%"}}, .fabricKnown = slow % 2 == 0});
+                QVERIFY2(blamedIn(outcome) == (hosts == 2 ? "slow-fabric" : name), outcome.summaries().c_str());
+            }
+        }
+    }
+
+    void aSlowUplinkIsFoundBelowAThirdTier()
+    {
+        const FatTree pods{.hosts = 16,
+                           .rails = 1,
+                           .hostsPerLeaf = 4,
+                           .spines = 2,
+                           .spineCables = 2,
+                           .leavesPerPod = 2,
+                           .coresPerSpine = 2,
+                           .coreCables = 2};
+        QCOMPARE(countStanding(runPairTrial({pods}), Standing::Suspect), 0U);
+        const PairOutcome outcome = runPairTrial({pods, {{"leaf2:5", "25%"}}});
+        QCOMPARE(blamedIn(outcome), "slow-cable");
+        VERIFY_CONTAINS(outcome.network.headline, "uplinks of leaf2");
     }
 
     void aSlowHostIsToldFromASlowCable()
@@ -170,8 +199,34 @@ private slots:
             };
             QVERIFY(runPairTrial({.tree = tree, .tamper = once}).blamed().contains(rule));
         }
-        const auto erring = [](Measurement& result) { result.errorGrowth["mlx5_0 on node03"]["symbol_error"] = 1; };
-        QCOMPARE(blamedIn(runPairTrial({.tree = tree, .tamper = erring})), "errors-grew");
+    }
+
+    void errorsThatGrowAreLaidAtTheirPort()
+    {
+        const auto erring = [](Measurement& result) {
+            if (result.toHost == "node03" && result.via.back() == NodeId("mlx5_1"))
+                result.errorGrowth["mlx5_1 on node03"]["symbol_error"] = 9;
+        };
+        PairOutcome outcome = runPairTrial({.tree = tree, .fabricKnown = false, .tamper = erring});
+        QCOMPARE(blamedIn(outcome), "errors-grew");
+        VERIFY_CONTAINS(outcome.network.headline, "mlx5_1 of node03 counted errors");
+        outcome.network.origin = MachineOrigin::Live;
+        Snapshot snapshot = judgedNetwork(outcome.network);
+        anonymize(snapshot);
+        const std::string shared = writeSnapshot(snapshot);
+        VERIFY_CONTAINS(shared, "mlx5_1 on host");
+        QVERIFY(!contains(shared, "node03"));
+    }
+
+    void aDipOnASlowUplinkIsNoSecondFault()
+    {
+        int slowOnes = 0;
+        const auto dip = [&](Measurement& result) {
+            if (result.rate < Rate::fromGigabits(200) && ++slowOnes % 3 == 0)
+                result.rate = *result.rate / 2;
+        };
+        const PairOutcome outcome = runPairTrial({.tree = tree, .faults = {{"leaf3:6", "50%"}}, .tamper = dip});
+        QCOMPARE(blamedIn(outcome), "slow-cable");
     }
 
     void oneRoundCannotTellTheEndsOfAPair()

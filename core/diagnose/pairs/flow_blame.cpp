@@ -52,7 +52,7 @@ void blameAdapters(const FlowSurvey& survey, FlowBlame& blame)
 }
 
 /// One fast flow clears only the cable that it took, so a bundle counts for what each of its cables must have carried.
-void blameBundles(const FlowSurvey& survey, const FlowList& flows, FlowBlame& blame)
+void blameBundles(const FlowSurvey& survey, FlowList flows, FlowBlame& blame)
 {
     std::vector<PartRecord> parts(survey.map().bundles().size());
     for (const BundleLoad& load : survey.loads()) {
@@ -64,6 +64,13 @@ void blameBundles(const FlowSurvey& survey, const FlowList& flows, FlowBlame& bl
         if (std::ranges::none_of(load.flows, isShort))
             seen.healthy = std::max(seen.healthy, carried);
     }
+    // A passing dip on top of a slow cable must not look like a second fault.
+    std::map<std::pair<std::size_t, std::size_t>, const PairFlow*> fastest;
+    for (const PairFlow* flow : flows) {
+        const PairFlow*& kept = fastest[{flow->from, flow->to}];
+        kept = kept && kept->rate() >= flow->rate() ? kept : flow;
+    }
+    std::erase_if(flows, [&](const PairFlow* flow) { return fastest.at({flow->from, flow->to}) != flow; });
     std::vector<SlowPath> paths;
     paths.reserve(flows.size());
     for (const PairFlow* flow : flows)
@@ -104,7 +111,7 @@ FlowBlame blameFlows(const FlowSurvey& survey)
         else if (lasting && !triedAlone.contains({flow.from, flow.to}))
             blame.unconfirmed.push_back(&flow);
     }
-    blameBundles(survey, between, blame);
+    blameBundles(survey, std::move(between), blame);
     return blame;
 }
 

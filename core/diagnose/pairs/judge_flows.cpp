@@ -137,32 +137,46 @@ void judgeAgainstExpected(NetworkInquiry& inquiry, const FlowSurvey& survey)
             "runs alone.");
 }
 
-void reportDamage(NetworkInquiry& inquiry, const Tests& tests)
+void reportCorruption(NetworkInquiry& inquiry, const Tests& tests)
 {
-    std::map<std::string, ErrorCounters> growth;
-    Finding* corrupt = nullptr;
+    Finding* finding = nullptr;
     for (const Measurement* test : tests) {
-        for (const auto& [place, counters] : test->errorGrowth) {
-            for (const auto& [name, count] : counters)
-                growth[place][name] += count;
-        }
         if (test->status != Status::Corrupt)
             continue;
-        if (!corrupt)
-            corrupt = &inquiry.report(
+        if (!finding)
+            finding = &inquiry.report(
                 Rule::DataCorrupt, Severity::Fault,
                 asSentence(fmt::format("data from {} of {} reached {} of {} damaged: {}", test->via.front().text(),
                                        test->fromHost, test->via.back().text(), test->toHost, test->reason)));
-        corrupt->measurements.push_back(test->id);
+        finding->measurements.push_back(test->id);
     }
-    for (const auto& [place, counters] : growth) {
-        const auto isMany = [&](const auto& counter) {
-            return static_cast<double>(counter.second) >= inquiry.threshold(Threshold::ErrorGrowth);
-        };
-        if (std::ranges::any_of(counters, isMany))
-            inquiry.report(
-                Rule::ErrorsGrew, Severity::Warning,
-                fmt::format("{} counted errors during the tests between hosts: {}.", place, countersInWords(counters)));
+}
+
+void reportGrownErrors(NetworkInquiry& inquiry, const FlowSurvey& survey)
+{
+    const PairMap& map = survey.map();
+    std::map<std::size_t, ErrorCounters> growth;
+    for (const PairFlow& flow : survey.flows()) {
+        for (const auto& [place, counters] : flow.test->errorGrowth) {
+            for (const auto& [name, count] : counters)
+                growth[place.ends_with(" on " + flow.result.fromHost) ? flow.from : flow.to][name] += count;
+        }
+    }
+    const auto isMany = [&](const auto& counter) {
+        return static_cast<double>(counter.second) >= inquiry.threshold(Threshold::ErrorGrowth);
+    };
+    for (const auto& [adapter, counters] : growth) {
+        if (std::ranges::none_of(counters, isMany))
+            continue;
+        std::vector<const Cable*> cables;
+        if (const auto cable = map.adapters()[adapter].cable)
+            cables.push_back(&inquiry.network.cables[*cable]);
+        Finding& finding = inquiry.report(Rule::ErrorsGrew, Severity::Warning,
+                                          fmt::format("{} counted errors while it was tested with other hosts ({}).",
+                                                      adapterInWords(map, adapter), countersInWords(counters)),
+                                          cables);
+        finding.machine = map.hostOf(adapter);
+        finding.next = {"Reseat its cable at both ends, and test again. If they go on, replace it."};
     }
 }
 
@@ -255,7 +269,8 @@ void judgeFlows(NetworkInquiry& inquiry)
 
     const FlowBlame blame = blameFlows(survey);
     proveCables(inquiry.network, survey);
-    reportDamage(inquiry, tests);
+    reportCorruption(inquiry, tests);
+    reportGrownErrors(inquiry, survey);
     reportFlowBlame(inquiry, survey, blame);
     judgeAgainstExpected(inquiry, survey);
     // A copy, since it may gain adapters that the survey does not know.

@@ -49,7 +49,7 @@ public:
     std::vector<Meeting> match()
     {
         std::vector<Meeting> meetings;
-        for (const std::size_t host : m_hosts) {
+        for (const std::size_t host : leastTestedFirst()) {
             if (m_wanting[host].empty() || m_free.erase(host) == 0)
                 continue;
             const auto partner = partnerFor(host);
@@ -71,6 +71,19 @@ public:
     }
 
 private:
+    /// Among few hosts a slow one would otherwise take a partner in every round, and keep the others apart.
+    std::vector<std::size_t> leastTestedFirst() const
+    {
+        std::vector<int> meetings(m_map.hosts().size());
+        for (const auto& [first, second] : m_met) {
+            ++meetings[first];
+            ++meetings[second];
+        }
+        std::vector<std::size_t> hosts = m_hosts;
+        std::ranges::stable_sort(hosts, {}, [&](std::size_t host) { return meetings[host]; });
+        return hosts;
+    }
+
     /// Whether it has run normally both ways, where this much was expected.
     bool hasDoneWell(std::size_t adapter, std::optional<Rate> expected) const
     {
