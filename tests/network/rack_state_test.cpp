@@ -68,6 +68,8 @@ private slots:
             const Snapshot rack = judgedRack({trayQueries(trays, bend)});
             COMPARE_TEXT(networkAlarmsOf(rack), "warning tray-outside-clique");
             VERIFY_CONTAINS(rack.headline, "GPU2");
+            VERIFY_CONTAINS(rack.headline,
+                            trays == 1 ? "GPU0, GPU1 and GPU3 in clique 7" : "11 other GPUs in clique 7");
             VERIFY_CONTAINS(rack.headline, "tray 0, slot 10");
         }
     }

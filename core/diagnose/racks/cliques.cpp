@@ -45,12 +45,12 @@ std::string cliqueInWords(const Membership& own, const Membership& other)
         : fmt::format("clique {}", own.clique.value_or(0));
 }
 
-std::string othersInWords(const RackInquiry& rack, const Seats& others)
+std::string othersInWords(const RackInquiry& rack, const Seats& others, const Seats& odd = {})
 {
+    if (std::ranges::find_first_of(others, odd, {}, &Seat::host, &Seat::host) != others.end())
+        return countOf(others.size(), "other GPU");
     const std::size_t trays = byTray(others).size();
-    if (trays == 1)
-        return rack.names(others);
-    return countOf(trays, others.front()->host.empty() ? "other rank" : "other tray");
+    return trays == 1 ? rack.names(others) : countOf(trays, "other tray");
 }
 
 std::string_view isOrAre(const Seating& seating, const Seats& seats)
@@ -80,7 +80,7 @@ public:
             explain(m_rack.blame(Rule::TrayOutsideClique, Severity::Fault,
                                  fmt::format("{} {} in no NVLink cluster, and so cannot reach {} over NVLink.",
                                              m_rack.names(clusterless), isOrAre(m_rack.seating, clusterless),
-                                             othersInWords(m_rack, most)),
+                                             othersInWords(m_rack, most, clusterless)),
                                  clusterless),
                     clusterless);
         }
@@ -119,7 +119,7 @@ private:
             = m_rack.blame(Rule::TrayOutsideClique, sure ? Severity::Fault : Severity::Warning,
                            fmt::format("{} {} in {} and {} in {}, so NVLink does not join them.", m_rack.names(members),
                                        isOrAre(m_rack.seating, members), cliqueInWords(own, usual),
-                                       othersInWords(m_rack, most), cliqueInWords(usual, own)),
+                                       othersInWords(m_rack, most, members), cliqueInWords(usual, own)),
                            members);
         if (!sure)
             finding.evidence.emplace_back("A partition of its own would look the same.");
@@ -135,8 +135,7 @@ private:
         finding.seen = true;
         if (!seats.front()->source.file.empty())
             finding.sources = {seats.front()->source};
-        finding.next = {"Check the partitions on the rack's switch trays.",
-                        fabricStateStep()};
+        finding.next = {"Check the partitions on the rack's switch trays.", fabricStateStep()};
     }
 
     RackInquiry& m_rack;
