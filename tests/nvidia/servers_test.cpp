@@ -185,6 +185,17 @@ private slots:
                      "fault nvlink-down gpu0,gpu1,gpu2,gpu3");
     }
 
+    void aTraysAlarmsGiveItsPlaceInTheRack()
+    {
+        json tray = gb200Tray();
+        tray["nvml"].update({{"rack", "1820001"}, {"tray", 6}, {"slot", 7}});
+        COMPARE_TEXT(outcomeOf(run(tray)), "ok");
+        const Snapshot split = run(with(tray, "/gpus/2/nvml/clique", 9));
+        COMPARE_TEXT(outcomeOf(split), "warning tray-outside-clique gpu2");
+        VERIFY_CONTAINS(split.headline, "tray 6, slot 7");
+        VERIFY_CONTAINS(join(split.findings.front().evidence, " "), "rack 1820001");
+    }
+
     void aGh200NeedsAllItsC2cLinksAndNoNvLinks()
     {
         COMPARE_TEXT(outcomeOf(run(gh200(), "check")), "ok");

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "diagnose/inquiry.h"
 #include "diagnose/policy.h"
 #include "diagnose/racks/racks.h"
 #include "diagnose/racks/seat_words.h"
