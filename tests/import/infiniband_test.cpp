@@ -62,8 +62,9 @@ private slots:
 
     void aHostIsJoinedByItsPortsGuidWhateverTheFabricCallsIt()
     {
-        const std::string host = "root@gpu7:~# ibstat\nCA 'mlx5_3'\n\tPort 1:\n\t\tState: Active\n\t\tRate: 50\n"
-                                 "\t\tPort GUID: 0x0002c90300000120\n\t\tLink layer: InfiniBand\n";
+        const std::string host
+            = "root@gpu7:~# ibstat\nCA 'mlx5_3'\n\tCA type: MT4123\n\tPort 1:\n\t\tState: Active\n\t\tRate: 50\n"
+              "\t\tPort GUID: 0x0002c90300000120\n\t\tLink layer: InfiniBand\n";
         const Snapshot read
             = judgedFabric(host + replaced(fixtureText("ibnetdiscover.txt"), "lid 12 4xHDR", "lid 12 1xHDR"));
         VERIFY_CONTAINS(read.headline, "between gpu7 mlx5_3 port 1 and leaf1 port 2");
