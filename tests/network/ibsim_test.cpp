@@ -150,7 +150,7 @@ private slots:
 
     void aFabricIsReadThroughAnotherHost()
     {
-        const IbsimLab lab({{"leaf1:2", "1xHDR"}});
+        const IbsimLab lab(std::map<std::string, std::string>{{"leaf1:2", "1xHDR"}});
         const LoopbackSshd server(lab.exports());
         const ProgramResult result = runLanemap({"check", "fabric://node1", "--ssh-config", server.configFile()});
         QVERIFY2(result.status == 2, (result.output + result.errors).c_str());
