@@ -86,7 +86,7 @@ void proveCables(Network& network, const FlowSurvey& survey)
         LinkEvidence& evidence = cable.evidence;
         if (cable.kind != LinkKind::Network || !evidence.forward || !evidence.backward)
             continue;
-        const Carried lesser = std::ranges::min(*evidence.forward, *evidence.backward, {}, &Carried::rate);
+        const Carried& lesser = std::ranges::min(*evidence.forward, *evidence.backward, {}, &Carried::rate);
         const auto rate = payloadRateOf(cable);
         // Between switches, a low bound shows only that the load was too light to tell.
         if (cable.a.isSwitch() && lesser.rate < lesser.expected * healthyShare / 2)
@@ -220,11 +220,14 @@ void stateWhatTrafficShowed(NetworkInquiry& inquiry, const FlowSurvey& survey)
     }
     if (best.empty())
         return;
+    // A site's thresholds may let less pass.
+    const bool asExpected = std::ranges::all_of(
+        best, [](const PairFlow* flow) { return flow->expected && flow->rate() >= *flow->expected * healthyShare; });
     const auto unjudged
         = static_cast<std::size_t>(std::ranges::count_if(best, [](const PairFlow* flow) { return !flow->expected; }));
-    inquiry.grounds.push_back(
-        fmt::format("{} of {} {} ({})", countOf(best.size(), "adapter"), countOf(hosts.size(), "host"),
-                    unjudged == 0 ? "reached the expected rate" : "ran alike", ratesInWords(best)));
+    inquiry.grounds.push_back(fmt::format("{} of {} {} ({})", countOf(best.size(), "adapter"),
+                                          countOf(hosts.size(), "host"),
+                                          asExpected ? "reached the expected rate" : "ran alike", ratesInWords(best)));
     if (unjudged > 0)
         inquiry.caveats.push_back(fmt::format("no rate is expected of {}, which could only be held against each other",
                                               countOf(unjudged, "adapter")));

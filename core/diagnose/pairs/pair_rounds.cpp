@@ -160,7 +160,8 @@ bool PairRounds::runNext(const BatchRunner& runner)
         round.tests += results.size();
         record(round, std::move(results));
     }
-    m_done.push_back(round);
+    if (round.tests > 0)
+        m_done.push_back(round);
     return true;
 }
 

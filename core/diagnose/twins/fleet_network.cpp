@@ -6,6 +6,8 @@
 #include "model/cluster.h"
 #include "model/rack_facts.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace lanemap {
@@ -18,6 +20,9 @@ void concludeWithNetwork(Fleet& fleet)
     const bool networkLeads = worse == network.verdict && worse != Verdict::Ok;
     if (fleet.nodes.empty())
         fleet.headline = network.headline;
+    else if (networkLeads && fleet.verdict == Verdict::Ok)
+        fleet.headline
+            = fmt::format("{} No fault shows inside the {}.", network.headline, countOf(fleet.nodes.size(), "node"));
     else if (networkLeads)
         fleet.headline = network.headline + ' ' + fleet.headline;
     else
