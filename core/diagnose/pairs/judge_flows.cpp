@@ -248,12 +248,20 @@ void stateWhatTrafficShowed(NetworkInquiry& inquiry, const FlowSurvey& survey)
         inquiry.grounds.push_back(
             fmt::format("traffic proved {}", uplinks == 1 ? "the uplink" : fmt::format("all {} uplinks", uplinks)));
     else if (uplinks > 0)
-        inquiry.caveats.push_back(fmt::format("traffic proved only {} of the {} uplinks", proven, uplinks));
+        inquiry.caveats.push_back(fmt::format("traffic proved {} of the {} uplinks",
+                                              proven > 0 ? fmt::format("only {}", proven) : "none", uplinks));
     if (std::ranges::any_of(survey.flows(), [](const PairFlow& flow) { return flow.route == nullptr; })) {
         inquiry.caveats.emplace_back("the way between the hosts is not known, so no uplink was aimed at");
         inquiry.leaveUnchecked("the uplinks between switches", "Give `lanemap fleet --pairs` the fabric, as --fabric.");
     }
-    if (const auto dips = static_cast<std::size_t>(std::ranges::count_if(survey.flows(), &PairFlow::slow)); dips > 0)
+    const auto countSlow = [&](bool crowded) {
+        return static_cast<std::size_t>(std::ranges::count_if(
+            survey.flows(), [&](const PairFlow& flow) { return flow.slow && flow.crowded == crowded; }));
+    };
+    if (const std::size_t collided = countSlow(true); collided > 0)
+        inquiry.caveats.push_back(fmt::format("{} slow only beside others, as when routes collide",
+                                              countOf(collided, "test was", "tests were")));
+    if (const std::size_t dips = countSlow(false); dips > 0)
         inquiry.caveats.push_back(fmt::format("{} slow once, but not again", countOf(dips, "test was", "tests were")));
 }
 
