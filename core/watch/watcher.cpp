@@ -29,6 +29,8 @@ constexpr std::uint64_t mostErrors = std::uint64_t{1} << 53U;
 
 const Source watchSource{"watch"};
 
+} // namespace
+
 struct Stretch {
     Seconds running{};
     Seconds longest{};
@@ -87,8 +89,6 @@ struct ModeRun {
     Seconds length{};
     int samples = 0;
 };
-
-} // namespace
 
 struct Watcher::State {
     explicit State(Machine watched) : machine(std::move(watched))

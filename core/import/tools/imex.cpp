@@ -255,9 +255,11 @@ std::vector<ReaderOutput> readImex(Document& document)
     // Many tools print nodes with connections; these states are IMEX's own.
     const auto holds = [&](std::string_view part) { return document.find(0, part) < document.size(); };
     const bool hasJson = holds("\"connections\"") && holds("\"nodes\"") && (holds("\"READY\"") || holds("\"INVALID\""));
-    for (std::size_t from = 0; const auto json = hasJson ? takeJson(document, from, {"\"connections\""}) : std::nullopt;
-         from = json->end)
+    std::size_t from = 0;
+    while (const auto json = hasJson ? takeJson(document, from, {"\"connections\""}) : std::nullopt) {
         scanner.takeDocument(*json);
+        from = json->end;
+    }
     return scanner.scan({"Connectivity Table Legend:", "Nodes From\\To", "Domain State:", "Node #"});
 }
 
