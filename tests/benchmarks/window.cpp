@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "model/files.h"
 #include "model/snapshot_file.h"
+#include "simulate/training_job.h"
 #include "ui/base/theme.h"
 #include "ui/diagram/diagram_view.h"
 #include "ui/fleet/fleet_page.h"
@@ -8,7 +9,7 @@
 #include "ui/watch/live_watch.h"
 #include "ui/window/explorer.h"
 #include "ui/window/main_window.h"
-#include "workflow/watch.h"
+#include "watch/recording.h"
 
 #include <fmt/format.h>
 
@@ -60,17 +61,19 @@ void finishWork(ui::MainWindow& window)
     QApplication::processEvents();
 }
 
-/// A frame is one step, and the painting that it causes. The pause before each is not counted.
-void timeFrames(const std::string& what, const std::function<void(int)>& step, Seconds pause = {})
+/// A frame is one step, and the painting that it causes. A step that gives false was none, and is tried again.
+void timeFramesAsTheyCome(const std::string& what, const std::function<bool(int)>& step)
 {
     constexpr std::size_t frames = 200;
     std::vector<double> elapsed;
     std::vector<double> busy;
     for (int frame = 0; elapsed.size() < frames; ++frame) {
-        std::this_thread::sleep_for(pause);
         const double start = millisecondsOn(CLOCK_MONOTONIC);
         const double startOfWork = millisecondsOn(CLOCK_THREAD_CPUTIME_ID);
-        step(frame);
+        if (!step(frame)) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(2));
+            continue;
+        }
         QApplication::processEvents();
         busy.push_back(millisecondsOn(CLOCK_THREAD_CPUTIME_ID) - startOfWork);
         elapsed.push_back(millisecondsOn(CLOCK_MONOTONIC) - start);
@@ -80,6 +83,14 @@ void timeFrames(const std::string& what, const std::function<void(int)>& step, S
         return fmt::format("{:.1f} / {:.1f} / {:.1f} ms", times[frames / 2], times[frames * 95 / 100], times.back());
     };
     fmt::print("{}: median / 95% / worst {}, of which CPU {} (target 16)\n", what, spread(elapsed), spread(busy));
+}
+
+void timeFrames(const std::string& what, const std::function<void(int)>& step)
+{
+    timeFramesAsTheyCome(what, [&](int frame) {
+        step(frame);
+        return true;
+    });
 }
 
 void timeDiagram(ui::DiagramView& view)
@@ -116,34 +127,43 @@ void timeNetwork(ui::MainWindow& window)
     printPeakMemory("with the network", 300);
 }
 
-/// All that the window's thread does for an interval of a watch: the diagram, a full timeline and the inspector.
-void timeTraffic(ui::MainWindow& window)
+/// Replays a simulated job on the open machine. A frame is all that the window's thread does for an interval: the
+/// diagram with every device, a full timeline and the inspector.
+void timeTraffic(ui::MainWindow& window, const std::filesystem::path& recording)
 {
+    constexpr Seconds interval(0.1);
+    Simulation simulation{.snapshot = {.machine = window.session().machine()}};
+    simulation.snapshot.machine.origin = MachineOrigin::Simulated;
+    const auto job = makeTrainingJob(simulation, interval);
+    Recorder recorder(recording, simulation.snapshot);
+    for (int sample = 0; sample < 2000; ++sample)
+        recorder.add(job->next({}).value());
+    recorder.finish();
+    window.closePage();
+    window.open({.sources = {recording}, .watch = true});
+    finishWork(window);
+    window.explorer().diagramView().setShowAllDevices(true);
     ui::LiveWatch& watch = window.session().watch();
-    ui::chooseWatchInterval(shortestWatchInterval);
-    watch.start();
     while (watch.isRunning() && watch.history().recent().size() < ui::TrafficHistory::mostMoments)
         QApplication::processEvents(QEventLoop::WaitForMoreEvents);
-    if (!watch.isRunning())
-        return;
-    const auto awaitFrame = [&](int) {
-        for (const auto shown = watch.frame(); watch.isRunning() && watch.frame() == shown;)
-            QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    const auto takeFrame = [&](int) {
+        if (!watch.isRunning())
+            throw Error("the replay has ended early");
+        const auto shown = watch.frame();
+        QApplication::processEvents();
+        if (watch.frame() == shown)
+            return false;
         QApplication::processEvents(); // the timeline is drawn a turn later, and put on the screen in the next
+        return true;
     };
     const std::string size = fmt::format(
         "traffic, {} and {}", countOf(window.explorer().diagramView().diagram().boxes.size(), "box", "boxes"),
         countOf(watch.history().lanes().size(), "lane"));
-    timeFrames(size, awaitFrame, shortestWatchInterval);
+    timeFramesAsTheyCome(size, takeFrame);
     window.selection().selectDevices({gpuId(0)});
-    timeFrames(size + ", a GPU selected", awaitFrame, shortestWatchInterval);
+    timeFramesAsTheyCome(size + ", a GPU selected", takeFrame);
     printPeakMemory("with a watch");
-    window.selection().clear();
-    watch.stop();
-    while (watch.isRunning())
-        QApplication::processEvents(QEventLoop::WaitForMoreEvents);
-    finishWork(window);
-    watch.setShown(false);
+    window.closePage();
 }
 
 void timeFleet(ui::MainWindow& window, const std::filesystem::path& folder)
@@ -205,11 +225,7 @@ int main(int argc, char** argv)
     view.setExpandFabric(true);
     timeDiagram(view);
     printPeakMemory("with one machine");
-    if (window.session().whyNotWatchable().isEmpty()) {
-        view.setExpandFabric(false);
-        view.fit();
-        timeTraffic(window);
-    }
+    timeTraffic(window, scratch.filePath("job.jsonl").toStdString());
     timeFleet(window, scratch.path().toStdString());
     return 0;
 }

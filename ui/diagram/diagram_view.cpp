@@ -31,6 +31,7 @@ DiagramView::DiagramView(Session& session, Selection& selection) : m_session(ses
     m_lighting.setDuration(280);
     connect(&m_lighting, &QVariantAnimation::valueChanged, this, qOverload<>(&QWidget::update));
     connect(&session, &Session::opened, this, [this] {
+        m_levels.forgetAll();
         m_fitting = true;
         m_heldStill = false;
         m_cursor = {};
@@ -58,8 +59,8 @@ void DiagramView::refresh()
 {
     m_options.marks = m_session.diff() ? marksOf(*m_session.diff()) : DiagramMarks();
     takeTraffic();
-    // The level stays as it is while results arrive.
-    if (m_session.isMeasuring())
+    // The level stays as it is while results or frames arrive.
+    if (m_session.isMeasuring() || m_session.watch().isRunning())
         m_levels.forgetDrawings();
     else
         m_levels.forgetAll();

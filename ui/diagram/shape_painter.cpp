@@ -34,6 +34,8 @@ void paintRect(QPainter& painter, const RectShape& shape, Palette palette, const
 {
     if (!shows(visible, toRect(shape.rect), shape.pen.width))
         return;
+    if (shape.radius == 0 && shape.pen.ink == Ink::None)
+        return painter.fillRect(toRect(shape.rect), toBrush(shape.fill, palette));
     painter.setPen(toPen(shape.pen, palette));
     painter.setBrush(toBrush(shape.fill, palette));
     painter.drawRoundedRect(toRect(shape.rect), shape.radius, shape.radius);
@@ -46,7 +48,9 @@ void paintLine(QPainter& painter, const LineShape& shape, Palette palette, const
         return;
     painter.setPen(toPen(shape.pen, palette));
     painter.setBrush(toBrush(shape.fill, palette));
-    if (shape.fill == Ink::None)
+    if (shape.fill == Ink::None && points.size() == 2)
+        painter.drawLine(points.front(), points.back()); // which needs no outline worked out
+    else if (shape.fill == Ink::None)
         painter.drawPolyline(points);
     else
         painter.drawPolygon(points);

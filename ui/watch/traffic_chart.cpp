@@ -18,6 +18,26 @@ protected:
     QString getTickLabel(double tick, const QLocale&, QChar, int) override { return qs(clockText(Seconds(tick))); }
 };
 
+/// Qt draws separate lines many times faster than one thick path that joins them.
+class StepGraph : public QCPGraph {
+public:
+    using QCPGraph::QCPGraph;
+
+protected:
+    void drawLinePlot(QCPPainter* painter, const QVector<QPointF>& points) const override
+    {
+        QVector<QLineF> lines;
+        for (qsizetype end = 1; end < points.size(); ++end) {
+            // The rise between two steps is left out where it would not show, and at a gap.
+            const QLineF line(points[end - 1], points[end]);
+            if (!std::isnan(line.dy()) && (line.dx() > 0 || std::abs(line.dy()) > 1))
+                lines.append(line);
+        }
+        applyDefaultAntialiasingHint(painter);
+        painter->drawLines(lines);
+    }
+};
+
 } // namespace
 
 TrafficChart::TrafficChart(LiveWatch& watch) : ThemedPlot("Timeline"), m_watch(watch)
@@ -66,7 +86,7 @@ void TrafficChart::addSeries(const TrafficSeries& series, const QPen& pen)
         points.append({m_plot.edges[index], series[index].value_or(qQNaN())});
         points.append({m_plot.edges[index + 1], series[index].value_or(qQNaN())});
     }
-    QCPGraph* line = addGraph();
+    auto* line = new StepGraph(xAxis, yAxis); // the plot owns it
     line->setPen(pen);
     line->setAdaptiveSampling(false); // it would bridge the gaps
     line->data()->set(points, true);

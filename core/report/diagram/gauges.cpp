@@ -85,7 +85,8 @@ void drawGaugeCell(Drawing& drawing, const Rect& cell, Point heading, const Lane
     const bool moving = flow.sum && flow.sum->rate >= leastShownRate;
     const auto lengthOf = [&](Rate rate) { return cell.width * std::min(rate / *flow.sum->capacity, 1.0); };
     const auto fill = [&](double length, Ink ink) {
-        drawing.emplace_back(RectShape{{cell.x, cell.y, length, cell.height}, std::min(2.0, length / 2), ink});
+        // Square corners paint much faster, and the plate's edge covers them.
+        drawing.emplace_back(RectShape{{cell.x, cell.y, length, cell.height}, 0, ink});
     };
     if (full) {
         fill(cell.width, look.strong);
@@ -164,7 +165,7 @@ void drawGauge(Drawing& drawing, const Rect& plate, Point heading, const FlowPai
     // Down before up, and left before right.
     if (heading.y < heading.x)
         std::swap(first, second);
-    drawing.emplace_back(RectShape{plate, 3, Ink::Background});
+    drawing.emplace_back(RectShape{plate, 0, Ink::Background});
     const bool stacked = plate.height >= 2 * gaugeRow;
     if (stacked || plate.width >= 2 * narrowestCell) {
         Rect cell{plate.x, plate.y, plate.width / (stacked ? 1 : 2), plate.height / (stacked ? 2 : 1)};
@@ -181,7 +182,8 @@ void drawGauge(Drawing& drawing, const Rect& plate, Point heading, const FlowPai
     }
     const auto isInferred = [](const LaneFlow& flow) { return flow.sum && flow.sum->inferred; };
     const double dot = isInferred(flows.along) || isInferred(flows.against) ? 2 : 0;
-    drawing.emplace_back(RectShape{plate, 3, Ink::None, {look.strong, look.alarm == Ink::None ? 1.0 : 2.0, dot, dot}});
+    drawing.emplace_back(
+        RectShape{plate, 1.5, Ink::None, {look.strong, look.alarm == Ink::None ? 1.0 : 2.0, dot, dot}});
 }
 
 void drawSlivers(Drawing& drawing, const Rect& strip, const FlowPair& flows, const GaugeLook& look)
