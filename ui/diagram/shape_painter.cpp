@@ -15,11 +15,13 @@ QBrush toBrush(Ink ink, Palette palette)
     return ink == Ink::None ? QBrush() : QBrush(toColour(colourOf(ink, palette)));
 }
 
-QPen toPen(const Pen& pen, Palette palette)
+/// Round joins cost an arc each, and do not show on a curve that is smooth already.
+QPen toPen(const Pen& pen, Palette palette, bool smooth)
 {
     if (pen.ink == Ink::None || pen.width <= 0)
         return Qt::NoPen;
-    QPen result(toBrush(pen.ink, palette), pen.width, Qt::SolidLine, Qt::FlatCap, Qt::RoundJoin);
+    QPen result(toBrush(pen.ink, palette), pen.width, Qt::SolidLine, Qt::FlatCap,
+                smooth ? Qt::BevelJoin : Qt::RoundJoin);
     if (pen.dash > 0)
         result.setDashPattern({pen.dash / pen.width, pen.gap / pen.width});
     return result;
@@ -36,7 +38,7 @@ void paintRect(QPainter& painter, const RectShape& shape, Palette palette, const
         return;
     if (shape.radius == 0 && shape.pen.ink == Ink::None)
         return painter.fillRect(toRect(shape.rect), toBrush(shape.fill, palette));
-    painter.setPen(toPen(shape.pen, palette));
+    painter.setPen(toPen(shape.pen, palette, shape.radius > 0));
     painter.setBrush(toBrush(shape.fill, palette));
     painter.drawRoundedRect(toRect(shape.rect), shape.radius, shape.radius);
 }
@@ -46,7 +48,7 @@ void paintLine(QPainter& painter, const LineShape& shape, Palette palette, const
     const QPolygonF points = toPolygon(shape.points);
     if (!shows(visible, points.boundingRect(), shape.pen.width))
         return;
-    painter.setPen(toPen(shape.pen, palette));
+    painter.setPen(toPen(shape.pen, palette, points.size() > 5));
     painter.setBrush(toBrush(shape.fill, palette));
     if (shape.fill == Ink::None && points.size() == 2)
         painter.drawLine(points.front(), points.back()); // which needs no outline worked out
