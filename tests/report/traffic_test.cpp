@@ -156,6 +156,8 @@ private slots:
         for (const char* text : {">7.7<", "Mean traffic over 40 s", "peak 21.0 GB/s"})
             VERIFY_CONTAINS(svg, text);
         QVERIFY(layOutDiagram(watched, {.overlay = Overlay::Results}) == layOutDiagram(m_dgx));
+        QCOMPARE(pictureSvg(watched, {}, Palette::Light, "numa0,gpu0"),
+                 pictureSvg(m_dgx, {}, Palette::Light, "numa0,gpu0"));
     }
 };
 

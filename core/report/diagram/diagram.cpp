@@ -80,7 +80,8 @@ const DiagramBox* Diagram::findBox(const NodeId& id) const
 
 Diagram layOutDiagram(const Snapshot& snapshot, const DiagramOptions& options)
 {
-    if (options.overlay == Overlay::Traffic || (options.overlay == Overlay::Automatic && snapshot.watched))
+    if (options.overlay == Overlay::Traffic
+        || (options.overlay == Overlay::Automatic && snapshot.watched && !options.route))
         return withTraffic(layOutForTraffic(snapshot, options), snapshot, options.frame.get());
     return layOutFor(Canvas::Purpose::Picture, snapshot, options);
 }

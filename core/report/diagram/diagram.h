@@ -96,7 +96,7 @@ struct TrafficFrame;
 
 /// What the figures on a diagram tell of.
 enum class Overlay {
-    Automatic, ///< traffic if the snapshot has been watched, and otherwise results
+    Automatic, ///< traffic if the snapshot has been watched and no route is asked for, and otherwise results
     Results,
     Traffic,
 };
