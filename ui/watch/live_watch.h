@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "model/snapshot.h"
 #include "ui/session/worker.h"
 #include "ui/watch/traffic_history.h"
 
