@@ -140,7 +140,12 @@ std::string scopeOfWatch(const WatchSummary& watched, const Scope& scope, const 
     } else {
         if (!scope.readWell.empty())
             clauses.push_back(clauseOf(scope.readWell, "reads as designed", "read as designed"));
-        clauses.emplace_back(moved ? "the traffic proved no link" : "nothing moved, so no link was proven");
+        const bool allCounted = std::ranges::all_of(inquiry.gpus, [&](const Node* gpu) {
+            return std::ranges::any_of(watched.traffic,
+                                       [&](const WatchedTraffic& traffic) { return traffic.mean.device == gpu->id; });
+        });
+        clauses.emplace_back(moved || !allCounted ? "the traffic proved no link"
+                                                  : "nothing moved, so no link was proven");
     }
     return fmt::format("No fault showed in {} of watching{} {}.", lengthText(watched.length),
                        inquiry.caveats.empty() ? ":" : ", but", join(clauses, "; "));

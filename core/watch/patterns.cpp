@@ -48,6 +48,39 @@ std::set<NodeId> devicesAtWork(const TrafficFrame& frame)
     return working;
 }
 
+/// Over all its links, both ways. A rank that has no rail sends its share through a peer, so the sum stays alike.
+std::optional<Rate> wholeTrafficOf(const NodeId& gpu, const TrafficFrame& frame)
+{
+    std::optional<Rate> sum;
+    for (const LinkTraffic& traffic : frame.traffic) {
+        if (traffic.from == gpu || traffic.to == gpu)
+            sum = sum.value_or(Rate()) + traffic.rate;
+    }
+    return sum;
+}
+
+/// The ranks of one job move alike, and most often have one name.
+bool runsAnotherJob(const NodeId& gpu, const std::set<NodeId>& ranks, const TrafficFrame& frame)
+{
+    constexpr double unlike = 3;
+    std::set<std::string> own;
+    std::set<std::string> ofRanks;
+    for (const GpuProcess& process : frame.processes) {
+        if (process.gpu == gpu)
+            own.insert(process.name);
+        if (ranks.contains(process.gpu))
+            ofRanks.insert(process.name);
+    }
+    if (ofRanks.size() == 1 && !ofRanks.contains("") && !own.empty() && !own.contains("")
+        && !own.contains(*ofRanks.begin()))
+        return true;
+    const auto moved = wholeTrafficOf(gpu, frame);
+    return moved && std::ranges::all_of(ranks, [&](const NodeId& rank) {
+               const auto other = wholeTrafficOf(rank, frame);
+               return other && (*moved > *other * unlike || *other > *moved * unlike);
+           });
+}
+
 } // namespace
 
 TrafficPatterns::TrafficPatterns(const Machine& machine, const std::vector<LinkTraffic>& lanes)
@@ -81,7 +114,7 @@ std::vector<LaneState> TrafficPatterns::fullAlone(const LaneTraffic& traffic) co
 }
 
 void TrafficPatterns::markIdleRails(std::vector<LaneState>& states, const Rails& rails, const LaneTraffic& traffic,
-                                    const std::set<NodeId>& working)
+                                    const TrafficFrame& frame, const std::set<NodeId>& working)
 {
     const auto loadOf = [&](const Rail& rail) -> std::optional<Rate> {
         if (!traffic[rail.in] || !traffic[rail.out])
@@ -89,14 +122,17 @@ void TrafficPatterns::markIdleRails(std::vector<LaneState>& states, const Rails&
         return std::max(traffic[rail.in]->rate, traffic[rail.out]->rate);
     };
     std::map<std::set<NodeId>, std::size_t> busyBeside;
+    std::set<NodeId> ranks;
     std::size_t busy = 0;
     std::size_t mostBeside = 0;
     for (const Rail& rail : rails) {
         if (const auto load = loadOf(rail); load && *load >= traffic[rail.out]->capacity.value() * busyRailShare) {
             ++busy;
+            ranks.insert(rail.gpus.begin(), rail.gpus.end());
             mostBeside = std::max(mostBeside, ++busyBeside[rail.gpus]);
         }
     }
+    const auto isApart = [&](const NodeId& gpu) { return runsAnotherJob(gpu, ranks, frame); };
     for (const Rail& rail : rails) {
         const auto load = loadOf(rail);
         // Where its GPUs have as many busy rails as any others, and one each, it is a spare or serves storage.
@@ -104,7 +140,7 @@ void TrafficPatterns::markIdleRails(std::vector<LaneState>& states, const Rails&
         if (load > stirringRate)
             states[rail.out] = LaneState::Usual;
         else if (load && 2 * busy > rails.size() && !spare && std::ranges::includes(working, rail.gpus))
-            states[rail.out] = LaneState::Odd;
+            states[rail.out] = std::ranges::any_of(rail.gpus, isApart) ? LaneState::Excused : LaneState::Odd;
     }
 }
 
@@ -113,7 +149,7 @@ std::vector<LaneState> TrafficPatterns::idleAlone(const LaneTraffic& traffic, co
     std::vector<LaneState> states(traffic.size(), LaneState::Undecided);
     const std::set<NodeId> working = m_rails.empty() ? std::set<NodeId>() : devicesAtWork(frame);
     for (const auto& [key, rails] : m_rails)
-        markIdleRails(states, rails, traffic, working);
+        markIdleRails(states, rails, traffic, frame, working);
     return states;
 }
 

@@ -11,6 +11,7 @@ enum class LaneState {
     Undecided, ///< the interval says nothing either way
     Usual,
     Odd,
+    Excused, ///< odd, but with a likely reason: the interval counts against the odd ones
 };
 
 /// The machine must outlive it unchanged.
@@ -20,7 +21,8 @@ public:
 
     /// For each lane: odd if it is full while most of its twins have room.
     std::vector<LaneState> fullAlone(const LaneTraffic& traffic) const;
-    /// For each lane: odd if it leaves an idle rail whose GPUs are at work, while most rails are busy.
+    /// For each lane: odd if it leaves an idle rail whose GPUs are at work, while most rails are busy. Excused
+    /// if those GPUs seem to run another job.
     std::vector<LaneState> idleAlone(const LaneTraffic& traffic, const TrafficFrame& frame) const;
 
 private:
@@ -33,7 +35,7 @@ private:
     using Rails = std::vector<Rail>;
 
     static void markIdleRails(std::vector<LaneState>& states, const Rails& rails, const LaneTraffic& traffic,
-                              const std::set<NodeId>& working);
+                              const TrafficFrame& frame, const std::set<NodeId>& working);
 
     std::map<std::string, std::vector<std::size_t>> m_twins;
     std::map<std::string, Rails> m_rails;

@@ -2,6 +2,7 @@
 #include "watch/recording.h"
 
 #include "model/stop.h"
+#include "model/traffic_frame.h"
 #include "model/traffic_json.h"
 #include "watch/watcher.h"
 
@@ -45,6 +46,16 @@ std::string_view withoutMark(std::string_view text)
 {
     constexpr std::string_view byteOrderMark = "\xef\xbb\xbf";
     return trim(text.starts_with(byteOrderMark) ? text.substr(byteOrderMark.size()) : text);
+}
+
+/// A terminal's prompt, as a paste has it after the recording; with a command, before it.
+bool isShellPrompt(std::string_view line, bool withCommand)
+{
+    constexpr std::size_t longestPrompt = 200;
+    line = withoutMark(line);
+    const std::size_t sign = line.find_first_of("$#%>");
+    return line.size() <= longestPrompt && sign != std::string_view::npos && !contains(line, "\"")
+        && (sign + 1 == line.size() || (withCommand && line[sign + 1] == ' '));
 }
 
 void fillRates(TrafficSample& sample, const Json& rates)
@@ -136,12 +147,12 @@ std::optional<Recording::Line> Recording::readLine()
         if (end == std::string_view::npos)
             continue;
         m_line = std::min(m_line + 1, wholeNumberLimit - 2);
-        if (!withoutMark(line.text).empty())
+        if (!withoutMark(line.text).empty() && !isShellPrompt(line.text, m_line == 1))
             return Line{std::move(line.text), true};
         line.text.clear();
     }
     ++m_line;
-    return trim(line.text).empty() ? std::nullopt : std::optional(std::move(line));
+    return trim(line.text).empty() || isShellPrompt(line.text, false) ? std::nullopt : std::optional(std::move(line));
 }
 
 std::optional<TrafficSample> Recording::readSample(const Line& line, std::string& failure)
@@ -157,6 +168,10 @@ std::optional<TrafficSample> Recording::readSample(const Line& line, std::string
     const Seconds length(figureIn(memberOf(json, "length_s"), "\"length_s\""));
     if (length == Seconds() || end <= m_state.end)
         throw Error("the time does not advance");
+    if (m_state.end > Seconds() && end - length - m_state.end > length / 2 && !m_openEnd)
+        m_openEnd = {NoticeKind::Unread,
+                     fmt::format("{} lacks {} before line {}", m_name, lengthText(end - length - m_state.end), m_line),
+                     {"", m_name}};
     if (json.contains("state") && json["state"].is_object()) {
         json["state"].update(Json{{"end_s", 0}, {"length_s", 0}});
         m_state = fromJson<TrafficSample>(json["state"]);
@@ -175,7 +190,9 @@ std::optional<TrafficSample> Recording::next(const std::stop_token& stop)
     const std::optional<Line> line = readLine();
     const Source source{std::string(recordingReader), m_name};
     if (!line) {
-        m_openEnd = {NoticeKind::Assumed, m_name + " has no closing line: the watch was killed, or still runs", source};
+        if (!m_openEnd)
+            m_openEnd
+                = {NoticeKind::Assumed, m_name + " has no closing line: the watch was killed, or still runs", source};
         return std::nullopt;
     }
     std::string failure;
@@ -197,6 +214,9 @@ std::optional<TrafficSample> Recording::next(const std::stop_token& stop)
 
 bool startsAsRecording(std::string_view head)
 {
+    const std::size_t end = head.substr(0, 256).find('\n');
+    if (end != std::string_view::npos && isShellPrompt(head.substr(0, end), true))
+        head.remove_prefix(end + 1);
     const std::string_view start = withoutMark(head.substr(0, 128));
     return start.starts_with('{') && contains(start, fmt::format("\"{}\"", recordingFormat));
 }

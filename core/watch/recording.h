@@ -43,7 +43,7 @@ public:
     const Snapshot& snapshot() const { return m_snapshot; }
     /// Throws Error, naming the line, where the file is damaged; or with the failure that ended the watch itself.
     std::optional<TrafficSample> next(const std::stop_token& stop) override;
-    /// Set once the file has ended without its closing line.
+    /// Set once the file has ended without its closing line, or has shown a gap.
     const std::optional<Notice>& openEnd() const { return m_openEnd; }
 
 private:

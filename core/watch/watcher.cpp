@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 namespace lanemap {
@@ -22,6 +23,8 @@ constexpr Seconds shortestProof{0.19};
 constexpr Seconds settlingTime{1.9};
 /// More than a display or a driver moves, so that a GPU which moves it is not saving power.
 constexpr Rate wakingRate = Rate::fromGbPerSecond(2);
+/// Beside heavy traffic with its peers, this much shows that a GPU's PCIe link is in use too.
+constexpr Rate feedingRate = Rate::fromGbPerSecond(0.2);
 constexpr double loadedShare = 0.5;
 constexpr int mostWatchedDevices = 512;
 constexpr std::size_t mostCounterNames = 64;
@@ -37,7 +40,9 @@ struct Stretch {
 
     void add(LaneState state, Seconds length)
     {
-        if (state != LaneState::Undecided)
+        if (state == LaneState::Excused)
+            running = std::max(Seconds(), running - length);
+        else if (state != LaneState::Undecided)
             running = state == LaneState::Odd ? running + length : Seconds();
         longest = std::max(longest, running);
     }
@@ -99,8 +104,27 @@ struct Watcher::State {
         }
     }
 
+    /// The PCIe links that have no cause to save power, although little may surely have crossed them.
+    std::set<LinkId> wakefulLinks(const TrafficFrame& frame) const
+    {
+        std::unordered_map<NodeId, Rate> toPeers;
+        for (const LinkTraffic& traffic : frame.traffic) {
+            if (traffic.kind == LinkKind::NvLink)
+                toPeers[traffic.from] = toPeers[traffic.from] + traffic.rate;
+        }
+        std::set<LinkId> links;
+        for (const LinkTraffic& traffic : frame.traffic) {
+            const bool atWork
+                = toPeers[traffic.device] >= wakingRate || machine.node(traffic.device).kind == NodeKind::Hca;
+            if (traffic.kind == LinkKind::Pcie && traffic.rate >= (atWork ? feedingRate : wakingRate))
+                links.insert(traffic.link);
+        }
+        return links;
+    }
+
     void tallyModes(const TrafficFrame& frame)
     {
+        const std::set<LinkId> wakeful = wakefulLinks(frame);
         std::unordered_map<LinkId, Rate> loads;
         for (const LinkTraffic& traffic : frame.traffic) {
             if (traffic.kind == LinkKind::Pcie)
@@ -112,7 +136,8 @@ struct Watcher::State {
             const Rate load = loads[link];
             // Saving power lowers the generation first, so lanes that go at the full generation are lost.
             const bool lostLanes = mode.generation >= run.designed.generation && mode.width < run.designed.width;
-            if ((load < std::min(wakingRate, nominal * loadedShare) && !lostLanes) || load > nominal * 1.05)
+            const bool loaded = wakeful.contains(link) || load >= nominal * loadedShare;
+            if ((!loaded && !lostLanes) || load > nominal * 1.05)
                 continue;
             if (run.mode != mode)
                 run = {run.designed, mode};

@@ -167,7 +167,7 @@ std::optional<std::string> whyNotWatchable(const Workbench& workbench)
     if (!workbench.whyNotMeasurable() || workbench.recording())
         return std::nullopt;
     if (workbench.snapshot().watched)
-        return "this holds only the sum of a watch: to replay one, give its recording alone, and unpacked";
+        return "this holds only the sum of a watch: to replay one, give its recording alone, unpacked and in UTF-8";
     return "this source has no traffic to watch: give a live machine, an example or a recording";
 }
 

@@ -232,6 +232,21 @@ private slots:
         VERIFY_CONTAINS(snapshot.headline, "GPU1");
     }
 
+    void seesAPortAndAnNvLinkGoDown()
+    {
+        BusyMachine machine;
+        machine.watch();
+        machine.await(showsTheJob);
+        machine.change([](json& gpus) { gpus[0]["nvlinks"][0]["state"] = "inactive"; });
+        writeFileAtomically(machine.hcaFolder() / "ports/1/state", "1: DOWN\n");
+        std::string told;
+        machine.await([&](const json& frame) {
+            told += frame.value("findings", json::array()).dump();
+            return contains(told, "mlx5_0 had a port go down") && contains(told, "GPU1 went down");
+        });
+        QCOMPARE(machine.interrupt().verdict, Verdict::Fault);
+    }
+
     void aLostDeviceIsAFaultAndTheRestIsStillWatched()
     {
         BusyMachine machine;

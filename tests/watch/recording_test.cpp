@@ -80,7 +80,8 @@ private slots:
         const std::string wide(reinterpret_cast<const char*>(windows.utf16()),
                                static_cast<std::size_t>(windows.size()) * 2);
         for (const std::string& saved :
-             {windows.toStdString(), wide, '\n' + m_text + "\n\n", text.trimmed().toStdString()})
+             {windows.toStdString(), wide, '\n' + m_text + "\n\n", text.trimmed().toStdString(),
+              "me@gpu7:~$ cat run.jsonl\n" + m_text + "me@gpu7:~$ "})
             QCOMPARE(writeSnapshot(opened(saved)), writeSnapshot(opened(m_text)));
     }
 
@@ -114,6 +115,10 @@ private slots:
             VERIFY_CONTAINS(cut.headline, told);
             QCOMPARE(cut.watched->length.count(), 2.0);
         }
+        const std::string rates = R"(,"length_s":1,"gb_per_s":[0,0,0,0,0,0,0,0]})";
+        const Snapshot edited = opened(firstLines(3) + R"({"end_s":9)" + rates + '\n');
+        QCOMPARE(edited.verdict, Verdict::Unknown);
+        VERIFY_CONTAINS(edited.headline, "lacks 6 s before line 4");
         QCOMPARE(opened(firstLines(1)).verdict, Verdict::Unknown);
         QCOMPARE(opened(firstLines(4) + "garbage\n").verdict, Verdict::Fault);
         VERIFY_CONTAINS(errorOf([&] { opened(m_text.substr(0, 300)); }), "cut off before its first sample");

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "model/fact_keys.h"
+#include "model/gpu_facts.h"
 #include "model/snapshot_file.h"
 #include "model/standing.h"
 #include "report/text/text_report.h"
@@ -53,6 +54,9 @@ private slots:
         QCOMPARE(slow.verdict, Verdict::Unknown);
         VERIFY_CONTAINS(findingOf(slow, "capped-link").summary, "between GPU0 and GPU1 never passed 2");
         QVERIFY(!wasTested(standingOf(slow, LinkId("xgmi:gpu0-gpu1"))));
+
+        QVERIFY(!hasFinding(watched("dgx-a100", "gpu3", "x8"), "capped-link")); // its HCA only follows it
+        VERIFY_CONTAINS(watched("dgx-a100", "gpu0-nvswitch0", "50%").headline, "GPU0 and NVSwitch 0 never passed 2");
     }
 
     void onlyAFullRateProves()
@@ -176,6 +180,59 @@ private slots:
         spare.setAll(Channel::Port, 12, 12);
         spare.set("mlx5_8", Channel::Port, 0, 0);
         QVERIFY(!hasFinding(spare.run(30), "idle-rail"));
+    }
+
+    void aSecondJobNeedsNoRail()
+    {
+        const auto alarms = [](double overNvLink, const char* name) {
+            ScriptedJob job("dgx-a100");
+            job.setAll(Channel::NvLink, 100, 100);
+            job.setAll(Channel::Port, 12, 12);
+            job.set("mlx5_7", Channel::Port, 0, 0);
+            job.set("gpu7", Channel::NvLink, overNvLink, overNvLink);
+            job.set("gpu7", Channel::Pcie, 0.1, 2);
+            for (int gpu = 0; gpu < 8; ++gpu)
+                job.sample.processes.push_back({gpuId(gpu), 4700 + gpu, gpu == 7 ? name : "python"});
+            return alarmsOf(job.run(11));
+        };
+        QCOMPARE(alarms(110, "python"), "warning idle-rail mlx5_7");
+        QCOMPARE(alarms(0, "python"), "");
+        QCOMPARE(alarms(110, "tritonserver"), "");
+    }
+
+    void aLinkThatCarriesLittleNeedNotBeResting()
+    {
+        const auto alarms = [](const char* link) {
+            ScriptedJob job("dgx-a100");
+            job.setAll(Channel::NvLink, 100, 100);
+            job.setAll(Channel::Pcie, 1, 1);
+            job.setAll(Channel::Port, 1, 1);
+            job.sample.modes[LinkId(link)] = {1, 16};
+            return alarmsOf(job.run(3));
+        };
+        QCOMPARE(alarms("pcie:switch1-gpu0"), "fault low-link-speed gpu0");
+        QCOMPARE(alarms("pcie:switch1-mlx5_0"), "fault low-link-speed mlx5_0");
+        QCOMPARE(alarms("pcie:bridge0-switch0"), "fault low-link-speed gpu0,gpu1,mlx5_0,mlx5_1");
+    }
+
+    void whatWasNotCountedEarnsNoOk()
+    {
+        ScriptedJob job("dgx-a100");
+        job.setAll(Channel::Port, 0, 0);
+        VERIFY_CONTAINS(job.run(1).headline, "could not be read");
+        QVERIFY(!contains(job.run(0).headline, "nothing moved"));
+        job.setAll(Channel::Pcie, 1, 1);
+        QCOMPARE(job.run(3).verdict, Verdict::Ok);
+        job.sample.traffic.pop_back();
+        QCOMPARE(job.run(8).verdict, Verdict::Unknown);
+        VERIFY_CONTAINS(job.run(0).headline, "GPU7 could be read for only 3 s of the 12 s");
+    }
+
+    void aFlagThatWasReadOnceIsToldSo()
+    {
+        Snapshot machine = ScriptedJob::liveExample("geforce");
+        machine.machine.findNode(gpuId(0))->facts.set(fact::thermalSlowdown, true);
+        VERIFY_CONTAINS(ScriptedJob(machine).run(1).headline, "GPU0 was throttled as the watch began, by heat");
     }
 
     void aLinkThatStaysSlowUnderLoad()

@@ -16,7 +16,21 @@ constexpr std::uint64_t endlessRetries = 1'000'000;
 bool isUncorrectable(std::string_view counter)
 {
     return counter == "aer_fatal" || counter == "aer_nonfatal" || counter == "link_downed"
-        || counter == "link_error_recovery" || counter == "carrier_down_count" || counter == "xgmi";
+        || counter == "link_error_recovery" || counter == "carrier_down_count" || counter == "xgmi"
+        || counter == "port_down";
+}
+
+/// What a watch saw at a link or device, as the rest of a sentence about it.
+std::string watchedErrorsInWords(const Inquiry& inquiry, const std::string& place, ErrorCounters counters)
+{
+    const bool port = counters.erase("port_down") > 0 || counters.contains("link_downed")
+        || counters.contains("carrier_down_count");
+    const bool lanes = counters.erase("nvlink_down") > 0;
+    std::string_view what = port ? "had a port go down" : "counted errors";
+    if (lanes)
+        what = inquiry.machine.findLink(LinkId(place)) ? "went down, wholly or in part," : "had an NVLink go down";
+    return fmt::format("{} while it was watched{}", what,
+                       counters.empty() ? "" : fmt::format(" ({})", countersInWords(counters)));
 }
 
 /// Reports on a link, or else on a device.
@@ -223,9 +237,9 @@ void watchedErrors(Inquiry& inquiry)
         return;
     const Seconds minute = std::min(watched->length, Seconds(60));
     for (const auto& [place, errors] : watched->errors) {
-        Finding& finding = reportErrorsAt(
-            inquiry, Rule::ErrorsGrew, severityOfGrowth(inquiry, place, errors.worstMinute, minute), place,
-            fmt::format("counted errors while it was watched ({})", countersInWords(errors.total)));
+        Finding& finding
+            = reportErrorsAt(inquiry, Rule::ErrorsGrew, severityOfGrowth(inquiry, place, errors.worstMinute, minute),
+                             place, watchedErrorsInWords(inquiry, place, errors.total));
         if (errors.worstMinute != errors.total)
             finding.evidence = {fmt::format("In its worst minute: {}.", countersInWords(errors.worstMinute))};
         if (finding.severity != Severity::Note)

@@ -121,6 +121,18 @@ void reportMemory(Inquiry& inquiry)
             = {"Reboot, and if it stays corrupt ask the vendor."};
 }
 
+/// A watch reads the flags only once, so it cannot say that they still stand.
+Finding& reportSlowdown(Inquiry& inquiry, const GpuHolders& slowed, std::string_view cause)
+{
+    if (!inquiry.snapshot.watched)
+        return slowed.report(inquiry, Rule::GpuThrottled, Severity::Warning, "is", "are",
+                             fmt::format("throttled by {}", cause));
+    Finding& finding = slowed.report(inquiry, Rule::GpuThrottled, Severity::Warning, "was", "were",
+                                     fmt::format("throttled as the watch began, by {}", cause));
+    finding.evidence.emplace_back("The driver was asked once, so it may have lasted only a moment.");
+    return finding;
+}
+
 void reportSlowdowns(Inquiry& inquiry)
 {
     // Some drivers raise the software's thermal flag on a GPU that is idle and cool.
@@ -131,27 +143,20 @@ void reportSlowdowns(Inquiry& inquiry)
                 || facts.get(fact::temperature).value_or(plainlyCool) >= plainlyCool);
     };
     if (const GpuHolders heated = gpusWhere(inquiry, fact::thermalSlowdown, hot)) {
-        Finding& finding
-            = heated.report(inquiry, Rule::GpuThrottled, Severity::Warning, "is", "are", "throttled by heat");
+        Finding& finding = reportSlowdown(inquiry, heated, "heat");
         listValues(inquiry, finding, fact::temperature, " °C");
         finding.next
             = {"Check the airflow, the fans and the heat sink.", queryStep(inquiry, heated, "TEMPERATURE,PERFORMANCE")};
     }
     if (const GpuHolders braked = gpusWith(inquiry, fact::powerBrake))
-        braked
-            .report(inquiry, Rule::GpuThrottled, Severity::Warning, "is", "are",
-                    "throttled by the power brake, which the server's power supply pulls")
-            .next
+        reportSlowdown(inquiry, braked, "the power brake, which the server's power supply pulls").next
             = {"Check the power supplies and their feeds, and the BMC's log.",
                queryStep(inquiry, braked, "POWER,PERFORMANCE")};
     if (const GpuHolders slowed = gpusWhere(inquiry, fact::hardwareSlowdown, [](const Facts& facts) {
             return facts.holds(fact::hardwareSlowdown) && !facts.holds(fact::thermalSlowdown)
                 && !facts.holds(fact::powerBrake);
         }))
-        slowed
-            .report(inquiry, Rule::GpuThrottled, Severity::Warning, "is", "are",
-                    "throttled by the hardware, against heat or a surge of power")
-            .next
+        reportSlowdown(inquiry, slowed, "the hardware, against heat or a surge of power").next
             = {"It also shows for a moment when clocks change, so read it again:",
                queryStep(inquiry, slowed, "PERFORMANCE")};
 }

@@ -164,7 +164,7 @@ void kernelEvents(Inquiry& inquiry)
     if (inquiry.clue.empty() && inquiry.readings.empty()) {
         if (!remark.empty())
             inquiry.clue = remark + " The log shows nothing worse, but it proves no link healthy.";
-        else if (inquiry.machine.facts.holds(fact::kernelLogRead))
+        else if (inquiry.machine.facts.holds(fact::kernelLogRead) && !inquiry.snapshot.watched)
             inquiry.clue = "The log shows no failure of a GPU or a link, but a clean log proves no link healthy.";
     }
     const bool anyNvidia

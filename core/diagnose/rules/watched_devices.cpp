@@ -57,6 +57,28 @@ void reportSilent(Inquiry& inquiry, const WatchSummary& watched)
         inquiry.doubt(finding.summary);
 }
 
+/// A counter that stops early, or answers only now and then, has seen too little for an ok.
+void doubtPatchyCounters(Inquiry& inquiry, const WatchSummary& watched)
+{
+    // Some intervals are always lost, to a reset or a late reading.
+    constexpr Seconds briefGap{5};
+    std::vector<NodeId> devices;
+    Seconds most{};
+    for (const WatchedTraffic& traffic : watched.traffic) {
+        const NodeId& device = traffic.mean.device;
+        if (!traffic.mean.inferred && inquiry.machine.findNode(device) && !watched.lost.contains(device)
+            && watched.length - traffic.counted > std::max(briefGap, watched.length / 2)) {
+            appendOnce(devices, device);
+            most = std::max(most, traffic.counted);
+        }
+    }
+    if (!devices.empty())
+        inquiry.doubt(fmt::format("Counters of {} could be read for only {} of the {} watched, so most of {} traffic "
+                                  "is unknown.",
+                                  inquiry.names(devices), lengthText(most), lengthText(watched.length),
+                                  byNumber(devices, "its", "their")));
+}
+
 void noteUncounted(Inquiry& inquiry, const WatchSummary& watched)
 {
     std::set<NodeId> counted;
@@ -69,9 +91,15 @@ void noteUncounted(Inquiry& inquiry, const WatchSummary& watched)
         if (!counted.contains(gpu->id) && !watched.lost.contains(gpu->id) && !gpu->facts.holds(fact::onPackage))
             uncounted.push_back(gpu->id);
     }
-    if (!uncounted.empty() && watched.length > Seconds())
+    if (!uncounted.empty() && watched.length > Seconds()) {
         inquiry.leaveUnchecked(
             fmt::format("the host traffic of {}, for which no counter could be read", inquiry.names(uncounted)), "");
+        // Nobody expects to see the GPUs of other containers.
+        std::erase_if(uncounted, [&](const NodeId& id) { return inquiry.machine.node(id).facts.holds(fact::hidden); });
+        if (!uncounted.empty())
+            inquiry.caveats.push_back(
+                fmt::format("the host traffic of {} could not be read", inquiry.names(uncounted)));
+    }
     if (watched.traffic.empty() && inquiry.readings.empty())
         inquiry.doubt(watched.length > Seconds() ? "No counter of traffic could be read, so the watch saw nothing."
                                                  : "The watch ended before its first interval.");
@@ -86,6 +114,7 @@ void watchedDevices(Inquiry& inquiry)
         return;
     reportVanished(inquiry, *watched);
     reportSilent(inquiry, *watched);
+    doubtPatchyCounters(inquiry, *watched);
     noteUncounted(inquiry, *watched);
     const auto isOpenEnd = [](const Notice& notice) { return notice.source.reader == recordingReader; };
     if (std::ranges::any_of(inquiry.snapshot.notices, isOpenEnd))

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // What a job's own traffic proves of the links, and where it stands out. Low traffic proves nothing.
+#include "diagnose/rules/port_groups.h"
 #include "diagnose/rules/rules.h"
 #include "model/standing.h"
 #include "model/watch_summary.h"
@@ -143,6 +144,29 @@ void reportFullLinks(Inquiry& inquiry, const WatchSummary& summary)
                commandStep("lanemap advise")};
 }
 
+/// Whether it stopped at the rate of a blamed link on the same switch, through which its traffic may also pass.
+bool followsBlamedLink(Inquiry& inquiry, const WatchSummary& summary, const WatchedTraffic& lane)
+{
+    constexpr double sameRate = 0.9;
+    return std::ranges::any_of(summary.traffic, [&](const WatchedTraffic& other) {
+        return other.mean.kind == LinkKind::Pcie && alarmAbout(inquiry, other.mean.link)
+            && std::min(lane.peak, other.peak) >= std::max(lane.peak, other.peak) * sameRate
+            && inquiry.machine.findNode(lane.mean.device) && inquiry.machine.findNode(other.mean.device)
+            && sharesSwitch(inquiry.machine, lane.mean.device, other.mean.device);
+    });
+}
+
+/// A GPU spreads its traffic over all its links to NVSwitches, so a slow one may show by carrying less.
+bool sharesWorkWithProvenLink(const Machine& machine, const WatchedTraffic& lane, const WatchedLanes& proven)
+{
+    const auto leadsToSwitch = [&](const WatchedTraffic* watched) {
+        const LinkTraffic& traffic = watched->mean;
+        const Node* far = machine.findNode(traffic.isInward() ? traffic.from : traffic.to);
+        return traffic.device == lane.mean.device && far && far->kind == NodeKind::NvSwitch;
+    };
+    return leadsToSwitch(&lane) && std::ranges::any_of(proven, leadsToSwitch);
+}
+
 /// The same work as its twins, at a lower top rate, is how a slow link looks. So does a job that paces itself,
 /// so this is no alarm, and no all-clear either.
 void reportCappedLinks(Inquiry& inquiry, const WatchSummary& summary, const WatchedLanes& proven)
@@ -167,11 +191,12 @@ void reportCappedLinks(Inquiry& inquiry, const WatchSummary& summary, const Watc
         for (const WatchedTraffic* lane : 2 * peaks.size() >= twins.size() ? twins : WatchedLanes()) {
             const auto isOwn = [&](const WatchedTraffic* other) { return other->mean.link == lane->mean.link; };
             if (lane->mean.sampled || lane->proven >= upperMedian(peaks) * cappedShare
-                || lane->mean.certain < upperMedian(means) * likeWork || std::ranges::any_of(proven, isOwn)
-                || alarmAbout(inquiry, lane->mean.link)
-                || std::ranges::any_of(
-                    inquiry.devicesBelow(lane->mean.device),
-                    [&](const NodeId& device) { return inquiry.hasAlarm(device); }))
+                || (lane->mean.certain < upperMedian(means) * likeWork
+                    && !sharesWorkWithProvenLink(inquiry.machine, *lane, proven))
+                || std::ranges::any_of(proven, isOwn) || alarmAbout(inquiry, lane->mean.link)
+                || followsBlamedLink(inquiry, summary, *lane)
+                || std::ranges::any_of(inquiry.devicesBelow(lane->mean.device),
+                                       [&](const NodeId& device) { return inquiry.hasAlarm(device); }))
                 continue;
             capped.push_back(lane);
             if (lane->proven >= highest) {
@@ -187,8 +212,9 @@ void reportCappedLinks(Inquiry& inquiry, const WatchSummary& summary, const Watc
                     fmt::format("never passed {}, while links of the same kind and with like work reached {}",
                                 toString(highest), toString(ofTwins)));
     finding.next = {"Once the job has ended, measure:", commandStep("lanemap check")};
-    inquiry.doubt(finding.summary
-                  + " A slow link or the job may be the cause; 'lanemap check' can tell once it is idle.");
+    inquiry.doubt(
+        finding.summary
+        + " The job, or a slow link there or on the way, may be the cause; 'lanemap check' can tell once it is idle.");
 }
 
 void reportIdleRails(Inquiry& inquiry, const WatchSummary& summary)
@@ -197,11 +223,16 @@ void reportIdleRails(Inquiry& inquiry, const WatchSummary& summary)
     if (longest == summary.traffic.end() || longest->idleAlone < lastingStretch)
         return;
     const bool alarming = longest->idleAlone >= alarmingIdleness;
+    const auto wentDown = [&](const NodeId& hca) {
+        const auto errors = summary.errors.find(hca.text());
+        return errors != summary.errors.end() && errors->second.total.contains("port_down");
+    };
     std::vector<NodeId> hcas;
     std::vector<std::string> evidence;
     for (const WatchedTraffic& watched : summary.traffic) {
         if (watched.idleAlone < (alarming ? alarmingIdleness : lastingStretch)
-            || !inquiry.machine.findNode(watched.mean.device) || summary.lost.contains(watched.mean.device))
+            || !inquiry.machine.findNode(watched.mean.device) || summary.lost.contains(watched.mean.device)
+            || wentDown(watched.mean.device))
             continue;
         appendOnce(hcas, watched.mean.device);
         evidence.push_back(fmt::format("{} port {} is active, and its nearest GPUs were at work.",
@@ -216,6 +247,7 @@ void reportIdleRails(Inquiry& inquiry, const WatchSummary& summary)
     Finding& finding
         = inquiry.report(Rule::IdleRail, alarming ? Severity::Warning : Severity::Note, clause + '.', hcas);
     finding.evidence = std::move(evidence);
+    finding.evidence.emplace_back("If those GPUs run a job of their own that needs no network, nothing is wrong.");
     finding.next = {"See whether the job leaves it out, as NCCL_IB_HCA can. This prints the value that fits:",
                     commandStep("lanemap advise")};
 }

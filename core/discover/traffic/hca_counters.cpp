@@ -31,7 +31,10 @@ public:
         // A device that the kernel plays in software names the interface that it sends through.
         const std::filesystem::path interface = attribute(m_folder / "parent");
         for (const Port& port : hca.ports) {
-            auto files = portCounterFiles(m_folder / "ports" / std::to_string(port.number));
+            const std::filesystem::path folder = m_folder / "ports" / std::to_string(port.number);
+            if (port.state == PortState::Active)
+                m_activeStates.push_back(folder / "state");
+            auto files = portCounterFiles(folder);
             if (!files && !interface.empty()) {
                 const auto statistics = m_root / "sys/class/net" / interface.filename() / "statistics";
                 files = PortCounterFiles{statistics / "tx_bytes", statistics / "rx_bytes"};
@@ -55,7 +58,18 @@ public:
 
     bool isLost() const override { return !isPresent(m_folder); }
 
-    std::map<std::string, ErrorCounters> errors() const override { return {{m_id.text(), hcaErrors(m_root, m_id)}}; }
+    /// The state is read too, since a virtual function or a cloud's adapter counts no loss of its link.
+    std::map<std::string, ErrorCounters> errors() const override
+    {
+        ErrorCounters counters = hcaErrors(m_root, m_id);
+        std::uint64_t& down = counters["port_down"];
+        for (const std::filesystem::path& file : m_activeStates) {
+            const auto state = portStateOf(parseInt(attribute(file).substr(0, 1)).value_or(0));
+            if (state && state != PortState::Active)
+                ++down;
+        }
+        return {{m_id.text(), std::move(counters)}};
+    }
 
 private:
     struct MeteredPort {
@@ -78,6 +92,7 @@ private:
     std::filesystem::path m_root = liveRoot();
     std::filesystem::path m_folder = hcaFolder(m_root, m_id);
     std::vector<MeteredPort> m_ports;
+    std::vector<std::filesystem::path> m_activeStates; ///< of the ports that were active at the start
 };
 
 } // namespace

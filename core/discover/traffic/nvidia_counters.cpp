@@ -91,10 +91,21 @@ public:
             else if (link->kind == LinkKind::C2c)
                 counters[link->id.text()] = m_gpu.c2cErrors();
         }
+        for (const NvLinkLane& lane : m_lanes)
+            counters[placeOf(lane)]["nvlink_down"] = 0;
+        for (const NvLinkLane& lane : m_traffic.downAmong(m_lanes))
+            ++counters[placeOf(lane)]["nvlink_down"];
         return counters;
     }
 
 private:
+    /// The id of the lane's link, or the GPU's where the graph has none.
+    std::string placeOf(const NvLinkLane& lane) const
+    {
+        const Link* link = m_machine.findLink(LinkKind::NvLink, m_id, nvLinkPeerOf(m_machine, m_id, lane));
+        return link ? link->id.text() : m_id.text();
+    }
+
     static BothWays<Rate> laneIn(const GpmRates& rates, const NvLinkLane& lane)
     {
         return lane.number < rates.nvLinks.size() ? rates.nvLinks[lane.number] : BothWays<Rate>();

@@ -24,7 +24,7 @@ public:
 
     virtual bool isLost() const { return false; }
     virtual std::vector<GpuProcess> processes() const { return {}; }
-    /// The totals that only this driver has, by link or node id.
+    /// The totals that only this driver has, by link or node id. One of them is how many ports or lanes are down.
     virtual std::map<std::string, ErrorCounters> errors() const { return {}; }
 };
 
