@@ -30,8 +30,9 @@ public:
     int run() override
     {
         const auto workbench = m_machine.openWithResults(m_machine.sources());
-        const Machine& machine = workbench->snapshot().machine;
-        const Advice advice = advise(workbench->snapshot(), m_gpus);
+        const Snapshot& snapshot = describedMachineOf(workbench->snapshot());
+        const Machine& machine = snapshot.machine;
+        const Advice advice = advise(snapshot, m_gpus);
         // A job that was given no settings would take every GPU, the unusable ones too.
         if (advice.job.gpus.empty() && m_format == "env")
             throw Error("there is no GPU that a job could use");

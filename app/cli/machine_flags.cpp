@@ -3,6 +3,7 @@
 
 #include "cli/terminal.h"
 #include "diagnose/diagnose.h"
+#include "model/cluster.h"
 #include "simulate/cluster_example.h"
 #include "workflow/site_config.h"
 #include "workflow/sources.h"
@@ -12,6 +13,18 @@
 #include <algorithm>
 
 namespace lanemap::cli {
+
+const Snapshot& describedMachineOf(const Snapshot& snapshot)
+{
+    if (!snapshot.network || !isOnlyNamed(snapshot))
+        return snapshot;
+    for (const Snapshot* member : membersOf(snapshot)) {
+        if (!isOnlyNamed(*member))
+            return *member;
+    }
+    throw Error("this tells only of what lies between machines, and the command looks inside one: add a host's "
+                "snapshot, or use 'lanemap show'");
+}
 
 Seconds parseDuration(std::string_view text)
 {

@@ -53,6 +53,10 @@ private:
     std::optional<TimeLimit> m_limit;
 };
 
+/// The machine for a command that looks inside one: a host that a fabric only names may stand at the top. Throws Error
+/// if there is none.
+const Snapshot& describedMachineOf(const Snapshot& snapshot);
+
 /// Runs a job that measures, with a line of progress. If it fails midway, the cause goes to standard error and the
 /// results so far stay for the report. If it is refused outright, the Error is thrown on.
 void measureWithProgress(const std::function<void(const WorkObserver&)>& job, const Workbench& workbench);

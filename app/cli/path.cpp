@@ -27,11 +27,12 @@ public:
     int run() override
     {
         const auto workbench = m_machine.open();
-        const Machine& machine = workbench->snapshot().machine;
+        const Snapshot& snapshot = describedMachineOf(workbench->snapshot());
+        const Machine& machine = snapshot.machine;
         TestCase test = testBetween(machine, resolveNode(machine, m_from).id, resolveNode(machine, m_to).id);
         if (test.engine == CopyEngine::Copy)
             test.engine = parseEnum<CopyEngine>(m_engine).value_or(test.engine);
-        print(pathText(workbench->snapshot(), test, terminalStyle()));
+        print(pathText(snapshot, test, terminalStyle()));
         return 0;
     }
 

@@ -3,6 +3,7 @@
 
 #include "diagnose/phrases.h"
 #include "diagnose/readings.h"
+#include "model/cluster.h"
 
 #include <cmath>
 #include <set>
@@ -321,6 +322,16 @@ private:
 };
 
 } // namespace
+
+const Snapshot& counterpartIn(const Snapshot& earlier, const Machine& machine)
+{
+    if (!earlier.cluster)
+        return earlier;
+    const std::vector<Snapshot>& others = earlier.cluster->others;
+    const auto namesake
+        = std::ranges::find_if(others, [&](const Snapshot& other) { return other.machine.name == machine.name; });
+    return namesake == others.end() ? earlier : *namesake;
+}
 
 Changes findChanges(const Snapshot& before, const Snapshot& after)
 {

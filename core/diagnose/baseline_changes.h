@@ -69,6 +69,9 @@ struct Changes {
     std::vector<std::string> uncompared; ///< what only one of the two says, in sentences
 };
 
+/// Of the machines in `earlier`, the one of this name, or else the one at the top, which is whichever was worst.
+const Snapshot& counterpartIn(const Snapshot& earlier, const Machine& machine);
+
 /// What one snapshot does not mention is not taken to have changed.
 Changes findChanges(const Snapshot& before, const Snapshot& after);
 

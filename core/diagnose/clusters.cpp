@@ -118,6 +118,20 @@ Conclusion withNetwork(const Network& network, std::optional<Conclusion> ofMachi
                                                     network.headline, ofMachines->machines)};
 }
 
+/// What an ok that rests on other sources must add about the machines of which nothing could be judged.
+std::string unjudgedInWords(const std::vector<const Snapshot*>& all, const std::vector<const Snapshot*>& judged)
+{
+    std::vector<std::string> names;
+    for (const Snapshot* machine : all) {
+        if (!isOnlyNamed(*machine) && std::ranges::count(judged, machine) == 0)
+            names.push_back(machine->machine.name.empty() ? "the unnamed machine" : machine->machine.name);
+    }
+    if (names.empty())
+        return {};
+    return fmt::format(" Nothing shows how the links inside {} run.",
+                       names.size() > 2 ? countOf(names.size(), "machine") : joinProse(names));
+}
+
 /// A host that a network names is worked out anew each time, as its cables are.
 void dropDerivedMachines(std::vector<Snapshot>& machines)
 {
@@ -165,10 +179,15 @@ void diagnoseCluster(Snapshot& snapshot)
         ofJudged->headline = whole.headline;
 
     Network network = given ? *given : Network();
-    if (judgeNetwork(network, machines, policy))
+    const std::string unjudged = unjudgedInWords(all, judged);
+    if (judgeNetwork(network, machines, policy)) {
         whole = withNetwork(network, ofJudged);
-    else if ((given || !network.domains.empty()) && !ofJudged)
+        whole.headline += whole.verdict == Verdict::Ok ? unjudged : "";
+    } else if ((given || !network.domains.empty()) && !ofJudged) {
         whole = {network.verdict, network.headline};
+    } else if (given && whole.verdict == Verdict::Ok) {
+        whole.headline += ' ' + network.headline;
+    }
     for (Snapshot& machine : machines) {
         for (Finding& finding : machine.findings)
             finding.machine = machine.machine.name;

@@ -89,6 +89,61 @@ private slots:
         QCOMPARE(diffSnapshots(judgedNetwork(erring), judgedNetwork(erring)).verdict, Verdict::Ok);
     }
 
+    void diffNamesASwitchThatIsGoneAndGivesNoOkForAPart()
+    {
+        const auto withoutSpine = [](bool whole) {
+            Network network = readingsOf({});
+            const auto isSpine = [](const DeviceName& device) { return device.description == "spine1"; };
+            std::erase_if(network.devices, [&](const DeviceReading& device) { return isSpine(device.name); });
+            std::erase_if(network.ports, [&](const PortReading& reading) {
+                return isSpine(reading.port.device) || (reading.peer && isSpine(reading.peer->device));
+            });
+            network.ports.resize(whole ? network.ports.size() : 3);
+            for (FabricSweep& sweep : network.sweeps)
+                sweep.whole = whole;
+            for (DeviceReading& device : network.devices)
+                device.everyCable = device.everyCable && whole;
+            return network;
+        };
+        const std::string headline = diffWithHealthy(withoutSpine(true)).headline;
+        QVERIFY2(headline.starts_with("The switch spine1") && contains(headline, "16 cables"), headline.c_str());
+        QCOMPARE(diffWithHealthy(withoutSpine(false)).verdict, Verdict::Unknown);
+    }
+
+    void twoCleanSweepsOfTheCountersAreCompared()
+    {
+        Network clean;
+        clean.sweeps = {{SweepKind::Counters, true, {}, 56, {"ibqueryerrors", "errors.txt", 1}}};
+        const Diff diff = diffSnapshots(judgedNetwork(clean), judgedNetwork(clean));
+        QCOMPARE(diff.headline, "No port's counters have grown as a bad cable's do.");
+        QCOMPARE(diff.before.name, "errors.txt");
+    }
+
+    void aSpineThatMostLeavesHaveLostIsNamed()
+    {
+        const FatTree tree{.hosts = 8, .rails = 1, .hostsPerLeaf = 2, .spines = 2};
+        const Snapshot fabric
+            = judgedNetwork(readingsOf({{"spine1:1", "down"}, {"spine1:2", "down"}, {"spine1:3", "down"}}, tree));
+        QCOMPARE(networkAlarmsOf(fabric), "warning uplink-missing");
+        VERIFY_CONTAINS(fabric.headline, "spine1 has cables to only 1 of the 4 leaves");
+    }
+
+    void aHealthyFabricDoesNotVouchForAHostThatCouldNotBeJudged()
+    {
+        Snapshot both = importText("root@gpu2:~# ibstat\nCA 'mlx5_0'\n\tCA type: MT4123\n\tNumber of ports: 1\n", "a");
+        both.network = std::make_shared<const Network>(readingsOf({}));
+        diagnose(both);
+        VERIFY_CONTAINS(both.headline, "Nothing shows how the links inside gpu2 run.");
+    }
+
+    void adviceIsNotGivenForAHostThatIsOnlyNamed()
+    {
+        const QTemporaryDir folder;
+        const QString file = folder.filePath("fabric.json");
+        writeFileAtomically(file.toStdString(), writeSnapshot(broken()));
+        VERIFY_CONTAINS(runLanemap({"advise", file}).errors, "add a host's snapshot");
+    }
+
     void aBaselineShowsALostCableThatNoTwinWould()
     {
         const FatTree pair{.hosts = 2, .rails = 1, .hostsPerLeaf = 2, .spines = 1, .spineCables = 2};

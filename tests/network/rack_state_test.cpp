@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Domains, cliques and IMEX, from pastes and in the example.
+#include "compare/diff.h"
 #include "diagnose/twins/fleet.h"
 #include "import/pastes.h"
 #include "model/snapshot_file.h"
@@ -59,6 +60,39 @@ private slots:
         // IMEX shows that they are meant to be together.
         COMPARE_TEXT(networkAlarmsOf(judgedRack({queries, imexAnswer(m_ready, m_connected)})),
                      "fault tray-outside-clique");
+    }
+
+    void diffShowsAGpuThatLeftItsCliqueAndImexThatStopped()
+    {
+        const std::string queries = trayQueries(3);
+        const Snapshot healthy = judgedRack({queries, imexAnswer(m_ready, m_connected)});
+        const auto leave
+            = [](int tray, int gpu, TrayState& state) { state.clique = tray == 1 && gpu == 2 ? "9" : "7"; };
+        COMPARE_TEXT(diffSnapshots(healthy, judgedRack({trayQueries(3, leave)})).headline,
+                     "tray02 GPU2 has left clique 7 for clique 9.");
+        const auto renumber = [](int, int, TrayState& state) { state.clique = "9"; };
+        QCOMPARE(diffSnapshots(healthy, judgedRack({trayQueries(3, renumber)})).verdict, Verdict::Ok);
+
+        const Snapshot parted = judgedRack({queries, imexAnswer(m_ready, {"C C D", "C C D", "D D C"})});
+        VERIFY_CONTAINS(diffSnapshots(healthy, parted).headline, "Only in the later one: ");
+        QCOMPARE(diffSnapshots(parted, parted).verdict, Verdict::Ok);
+    }
+
+    void diffAndABaselineHoldEachTrayAgainstItself()
+    {
+        const auto withFirmware = [](const std::string& ofLast, Policy policy = {}) {
+            std::vector<Snapshot> trays = machinesOf(judgedRack({trayQueries(3)}));
+            for (Snapshot& tray : trays)
+                tray.machine.software["firmware"] = tray.machine.name == "tray03" ? ofLast : "1";
+            Snapshot rack = clusterOf(std::move(trays));
+            rack.policy = std::move(policy);
+            return diagnosed(std::move(rack));
+        };
+        const Diff diff = diffSnapshots(withFirmware("1"), withFirmware("2"));
+        QCOMPARE(diff.changes.size(), 1U);
+        VERIFY_CONTAINS(diff.changes.front().subject, "firmware");
+        const Snapshot again = withFirmware("2", {.baseline = std::make_shared<const Snapshot>(withFirmware("2"))});
+        QCOMPARE(std::ranges::count(allFindings(again), "baseline-change", &Finding::rule), 0);
     }
 
     void oneGpuOutsideItsCliqueIsFoundOnceWithOrWithoutTheRack()

@@ -31,6 +31,19 @@ std::string runningOf(const Cable& cable)
     return cable.count ? countOf(static_cast<std::size_t>(*cable.count), "NVLink") : toString(cable.mode);
 }
 
+bool hasEveryCounter(const Network& network)
+{
+    return std::ranges::any_of(network.sweeps, [](const FabricSweep& sweep) {
+        return sweep.kind == SweepKind::Counters && sweep.whole && sweep.timeouts.empty();
+    });
+}
+
+const NvLinkDomain* domainOf(const Network& network, const SwitchId& id)
+{
+    const auto found = std::ranges::find(network.domains, id, &NvLinkDomain::switchId);
+    return found == network.domains.end() ? nullptr : &*found;
+}
+
 class CableComparer {
 public:
     explicit CableComparer(const Network& after) : m_after(after), m_whole(fabric::listsWholeFabric(after))
@@ -58,7 +71,7 @@ public:
         std::size_t unknown = 0;
         std::vector<const Cable*> gone;
         for (const Cable& cable : before.cables) {
-            if (!isPluggedIn(cable) || follow(cable))
+            if (!isPluggedIn(cable) || follow(before, cable))
                 continue;
             const bool listed = m_whole || m_listed.contains(cable.a.switchId) || m_listed.contains(cable.b.switchId);
             if (listed && cable.kind == LinkKind::Network)
@@ -68,8 +81,9 @@ public:
         }
         compareCounters(before);
         // With no cable in common, these are two fabrics.
-        if (m_found.compared == 0)
+        if (m_found.compared == 0 && !m_found.allCounters)
             return {};
+        addGoneSwitches(before, gone);
         for (const Cable* cable : gone) {
             add(Severity::Warning, *cable, nullptr, runningOf(*cable), "", "is gone");
             ++m_found.compared;
@@ -98,8 +112,53 @@ private:
         return found == m_byPort.end() ? Lead() : found->second;
     }
 
+    /// A switch that has lost every cable is the news, and comes before them.
+    void addGoneSwitches(const Network& before, const std::vector<const Cable*>& gone)
+    {
+        std::map<SwitchId, std::size_t> lost;
+        for (const Cable* cable : gone) {
+            ++lost[cable->a.switchId];
+            ++lost[cable->b.switchId];
+        }
+        for (const Switch& device : before.switches) {
+            const auto cables = lost.find(device.id);
+            if (cables == lost.end() || m_after.findSwitch(device.id))
+                continue;
+            const std::string count = countOf(cables->second, "cable");
+            m_found.changes.push_back(
+                {.kind = ChangeKind::Link,
+                 .severity = Severity::Warning,
+                 .subject = device.name,
+                 .before = count,
+                 .summary
+                 = fmt::format("The switch {} is gone, with its {}.",
+                               endAddress({.switchId = device.id, .name = device.name, .guid = device.guid}), count)});
+        }
+    }
+
+    void compareCliques(const Network& before, const Cable& old, const Cable& now)
+    {
+        const NvLinkDomain* left = domainOf(before, old.b.switchId);
+        const NvLinkDomain* joined = domainOf(m_after, now.b.switchId);
+        if (!left || !joined || !left->clique || !joined->clique || left->clique == joined->clique)
+            return;
+        // A rack that is set up anew may get another number as a whole.
+        const bool parted = std::ranges::any_of(m_after.domains, [&](const NvLinkDomain& domain) {
+            return domain.clique == left->clique && domain.clusterUuid == left->clusterUuid;
+        });
+        const std::string then = fmt::format("clique {}", *left->clique);
+        const std::string later = fmt::format("clique {}", *joined->clique);
+        m_found.changes.push_back({.kind = ChangeKind::Link,
+                                   .severity = parted ? Severity::Warning : Severity::Note,
+                                   .subject = endTitle(now.a),
+                                   .before = then,
+                                   .after = later,
+                                   .summary = fmt::format("{} has left {} for {}.", endTitle(now.a), then, later),
+                                   .link = now.id});
+    }
+
     /// Whether the later network has a cable in one of its ports.
-    bool follow(const Cable& cable)
+    bool follow(const Network& before, const Cable& cable)
     {
         const Lead lower = leadFrom(cable.a);
         const Lead upper = cable.kind == LinkKind::Network ? leadFrom(cable.b) : Lead();
@@ -116,6 +175,8 @@ private:
                 fmt::format("has moved: {} now leads to {}", endTitle(lower.cable ? cable.a : cable.b),
                             endAddress(*now.far)));
         }
+        if (cable.kind == LinkKind::NvLink)
+            compareCliques(before, cable, *now.cable);
         const bool comparable = (cable.mode.known() && now.cable->mode.known()) || (cable.count && now.cable->count);
         if (comparable && runningOf(cable) != runningOf(*now.cable)) {
             const bool worse = rateOf(now.cable->mode) < rateOf(cable.mode) || now.cable->count < cable.count;
@@ -137,9 +198,13 @@ private:
         }
         // A sweep of the counters leaves out the ports at which all are zero.
         const ErrorCounters none;
-        const bool swept = std::ranges::any_of(before.sweeps, [](const FabricSweep& sweep) {
-            return sweep.kind == SweepKind::Counters && sweep.whole && sweep.timeouts.empty();
-        });
+        const bool swept = hasEveryCounter(before);
+        // Where both list their cables, those tell whether this is one fabric.
+        const bool strangers = m_found.compared == 0 && m_whole && fabric::listsWholeFabric(before);
+        m_found.allCounters = swept && hasEveryCounter(m_after) && !strangers;
+        if (swept && !hasEveryCounter(m_after)
+            && std::ranges::count(m_after.sweeps, SweepKind::Counters, &FabricSweep::kind) > 0)
+            m_found.uncompared.emplace_back("The later one has the counters of only some ports.");
         for (const Cable& cable : m_after.cables) {
             for (const CableEnd* end : {&cable.b, &cable.a}) {
                 const auto then = end->errors.empty() ? earlier.end() : earlier.find(portKeyOf(*end));
@@ -188,12 +253,17 @@ void fabric::judgeAgainstBaseline(NetworkInquiry& inquiry, AllReadings)
 {
     constexpr std::size_t mostListed = 8;
     const Snapshot* baseline = inquiry.policy.baseline.get();
-    if (!baseline || !baseline->network)
+    if (!baseline)
         return;
+    if (!baseline->network) {
+        if (!inquiry.network.ports.empty())
+            inquiry.caveats.emplace_back("the baseline has no cables to compare");
+        return;
+    }
     const CableChanges found = findCableChanges(*baseline->network, inquiry.network);
     for (const std::string& gap : found.uncompared)
         inquiry.leaveUnchecked("part of the baseline", gap);
-    if (found.compared == 0)
+    if (found.compared == 0 && !found.allCounters)
         inquiry.doubt("The baseline has no cable in common with this fabric.");
     std::map<Severity, Finding*> alike;
     for (const Change& change : found.changes) {

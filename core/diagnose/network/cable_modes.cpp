@@ -124,8 +124,13 @@ void stateGrounds(NetworkInquiry& inquiry, const std::map<CableMode, std::size_t
         return;
     const bool whole = listsWholeFabric(inquiry.network);
     const auto [usual, alike] = *std::ranges::max_element(modes, {}, [](const auto& entry) { return entry.second; });
-    std::string ground = fmt::format("{} of the {} cables run at {}, and the rest may be made for what they run at",
-                                     alike, count, toString(usual));
+    std::vector<std::string> others;
+    for (const auto& [mode, cables] : modes) {
+        if (mode != usual)
+            others.push_back(fmt::format("{} at {}", cables, toString(mode)));
+    }
+    std::string ground = fmt::format("{} of the {} cables run at {} (and {}, which they may be made for)", alike, count,
+                                     toString(usual), join(others, ", "));
     if (modes.size() == 1) {
         ground = count == 1
             ? "the one cable runs at " + toString(usual)

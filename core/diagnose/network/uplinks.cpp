@@ -210,15 +210,44 @@ void reportShort(NetworkInquiry& inquiry, std::span<const ShortSwitch> lacks, co
         finding.next.push_back(commandStep("sudo iblinkinfo --down -S " + toString(first.entry->device->guid)));
 }
 
+/// Where most twins have lost their cables to one upper switch, the few that kept theirs look as if they had spares.
+/// Gives whether any twin has more uplinks than usual.
+bool reportDesertedUppers(NetworkInquiry& inquiry, const Twins& twins, const Pattern& usual)
+{
+    for (const auto& [upper, cables] : usual.uppers) {
+        if (cables > 0)
+            continue;
+        Twins kept = twins;
+        std::erase_if(kept, [at = upper](const Uplinked* twin) { return cablesTo(*twin, at) == 0; });
+        const auto isOtherwiseUsual = [&, at = upper](const Uplinked* twin) {
+            return twin->upPorts.size() == usual.uplinks + cablesTo(*twin, at) && twin->downlinks <= usual.downlinks;
+        };
+        if (!upper->everyCable || !std::ranges::all_of(kept, isOtherwiseUsual))
+            continue;
+        Finding& finding = inquiry.report(
+            Rule::UplinkMissing, Severity::Warning,
+            fmt::format("{} has cables to only {} of the {} {} that are otherwise cabled alike.", upper->name,
+                        kept.size(), twins.size(), upper->tier == 2 ? "leaves" : "spines"));
+        finding.switches = {upper->id};
+        finding.evidence
+            = {fmt::format("{} still reaches {}.", switchInWords(*upper, true), kept.front()->device->name),
+               "A dead cable reads as an empty port, so this is inferred from the twins' cabling."};
+        finding.next = {"See whether cables are in its other ports. If so, the switch itself may have failed."};
+    }
+    return std::ranges::any_of(twins, [&](const Uplinked* twin) { return twin->upPorts.size() > usual.uplinks; });
+}
+
 } // namespace
 
 void judgeUplinks(NetworkInquiry& inquiry, AllReadings)
 {
     const std::vector<Uplinked> all = uplinksOfSwitches(inquiry);
     bool compared = false;
+    bool uneven = false;
     for (const Twins& twins : twinsAmong(all)) {
         compared = compared || twins.size() > 1;
         const Pattern usual = patternOf(twins);
+        uneven = reportDesertedUppers(inquiry, twins, usual) || uneven;
         std::vector<ShortSwitch> lacks;
         for (const Uplinked* twin : twins) {
             if (twin->upPorts.size() >= usual.uplinks)
@@ -233,7 +262,7 @@ void judgeUplinks(NetworkInquiry& inquiry, AllReadings)
                                     twin->device->name, countOf(twin->upPorts.size(), "uplink"), usual.uplinks))
                 .switches
                 = {twin->device->id};
-            compared = false;
+            uneven = true;
         }
         if (lacks.size() > mostShortSingly) {
             reportShort(inquiry, lacks, twins, usual);
@@ -242,7 +271,9 @@ void judgeUplinks(NetworkInquiry& inquiry, AllReadings)
         for (const ShortSwitch& lack : lacks)
             reportShort(inquiry, std::span(&lack, 1), twins, usual);
     }
-    if (compared)
+    if (uneven)
+        inquiry.caveats.emplace_back("twin switches differ in their uplinks");
+    else if (compared)
         inquiry.grounds.emplace_back("no switch lacks an uplink that its twins have");
 }
 

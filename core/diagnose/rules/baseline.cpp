@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "diagnose/baseline_changes.h"
 #include "diagnose/rules/rules.h"
+#include "model/cluster.h"
 
 namespace lanemap::rules {
 
@@ -9,7 +10,12 @@ void baseline(Inquiry& inquiry)
     constexpr std::size_t mostListed = 8;
     if (!inquiry.snapshot.policy.baseline)
         return;
-    const Changes changes = findChanges(*inquiry.snapshot.policy.baseline, inquiry.snapshot);
+    const Snapshot& earlier = counterpartIn(*inquiry.snapshot.policy.baseline, inquiry.snapshot.machine);
+    if (inquiry.snapshot.policy.baseline->network && isOnlyNamed(earlier)) {
+        inquiry.leaveUnchecked("this machine against the baseline", "The baseline does not describe it.");
+        return;
+    }
+    const Changes changes = findChanges(earlier, inquiry.snapshot);
     inquiry.judgedRates = std::max(inquiry.judgedRates, changes.rates.size());
     for (const std::string& gap : changes.uncompared)
         inquiry.leaveUnchecked("part of the baseline", gap);

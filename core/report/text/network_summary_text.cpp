@@ -56,7 +56,14 @@ void writeRatesBetweenHosts(TextPage& page, const Network& network)
     for (auto& [kind, results] : byKind) {
         std::ranges::sort(results, {}, &Measurement::rate);
         const Measurement& median = *results[results.size() / 2];
-        rows.push_back({{testTitle(median.test) + (median.duplex ? ", both ways at once" : "")},
+        const auto isAlike = [&](const auto& other) {
+            return other.second.front()->test == median.test && other.second.front()->duplex == median.duplex;
+        };
+        // Only the tool's own name tells two tests of a kind apart.
+        const bool named = median.origin == MeasurementOrigin::Imported && !median.run.empty()
+            && std::ranges::count_if(byKind, isAlike) > 1;
+        rows.push_back({{named ? std::string(surveyOf(median))
+                               : testTitle(median.test) + (median.duplex ? ", both ways at once" : "")},
                         {largeCountOf(results.size(), "result"), Tone::Plain, true},
                         {fmt::format("{:.1f}", figureOf(*results.front())), Tone::Plain, true},
                         {resultText(median)}});
