@@ -20,7 +20,7 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-COMPILER = "clang++-19"
+COMPILER = "clang++-22"
 RECENT_FILES = 6
 
 # The names of each library header that other headers do not reliably bring along.
@@ -77,6 +77,11 @@ DECLARATION = re.compile(
     re.M,
 )
 MEMBER = re.compile(r"\b([A-Z]\w*|std)(?:::\w+)+")
+# A variable, parameter, function or type that a file declares needs no header, whatever else has its name.
+OWN_NAME = re.compile(
+    r"(?:\b(?!(?:return|case|else|throw|new|delete|const)\b)\w+(?:<[^;\n]*>)?[&*]* |\bnamespace \w+::)"
+    r"(\w+)\s*(?=[=,;:({)])(?!::)"
+)
 FREE_NAME = re.compile(r"(?<![\w.])(?<!->)(?:fact::)?\w+")
 
 
@@ -140,7 +145,7 @@ def seems_to_lack_an_include(file: Path, flags: tuple[str, ...], homes: dict[str
     folders = search_path(flags)
     closure = closure_of(file, folders)
     code = code_of(file)
-    words = set(FREE_NAME.findall(MEMBER.sub(r"\1", code)))
+    words = set(FREE_NAME.findall(MEMBER.sub(r"\1", code))) - set(OWN_NAME.findall(code))
     if any(word in homes and homes[word].isdisjoint(closure) for word in words):
         return True
     needed = [header for header, names in LIBRARY_NAMES.items() if re.search(names, code)]

@@ -7,6 +7,7 @@
 #include "model/text.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace lanemap::cli {

@@ -111,8 +111,7 @@ private:
             = [&](ChangeKind kind, const char* what, const std::string& was, const std::string& now) {
                   if (!was.empty() && !now.empty() && was != now)
                       add(kind, Severity::Note, fmt::format("the {} of {}", what, labelOf(node)), was, now, {node.id})
-                          .earlierNode
-                          = old.id;
+                          .earlierNode = old.id;
               };
         const auto textOf = [](const Node& device, fact::Text key) { return device.facts.get(key).value_or(""); };
         compareText(ChangeKind::DeviceChanged, "model", old.model, node.model);
@@ -152,8 +151,7 @@ private:
             add(ChangeKind::Errors, grave ? Severity::Warning : Severity::Note,
                 fmt::format("the {} count of {}", name, subject), std::to_string(old->second), std::to_string(count),
                 nodes)
-                .link
-                = link;
+                .link = link;
         }
     }
 
@@ -199,13 +197,11 @@ private:
             if (width != 1 || generation != 1)
                 add(ChangeKind::Link, width < 1 || generation < 1 ? Severity::Fault : Severity::Note, subject,
                     toString(was), toString(now), nodes)
-                    .link
-                    = link->id;
+                    .link = link->id;
         } else if (old.count && link->count && old.count != link->count) {
             add(ChangeKind::Link, link->count < old.count ? Severity::Fault : Severity::Note, subject, linkLabel(old),
                 linkLabel(*link), nodes)
-                .link
-                = link->id;
+                .link = link->id;
         }
         compareErrors(subject, old.errors, link->errors, nodes, link->id);
     }

@@ -58,8 +58,7 @@ class PropertiesTest : public QObject {
                 machine
                     .ensureLink(LinkKind::NvLink, gpuId(gpu),
                                 NodeId(machine.ensureNode(NodeId("fabric"), NodeKind::NvSwitch).id))
-                    .count
-                    = 12;
+                    .count = 12;
             else if (const int peer = below(gpus); fabric == 2 && peer > gpu)
                 machine.ensureLink(LinkKind::NvLink, gpuId(gpu), gpuId(peer)).count = 1 + below(2);
         }

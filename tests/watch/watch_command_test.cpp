@@ -38,15 +38,15 @@ private slots:
         const auto lines = split(trim(result.output), '\n');
         QCOMPARE(lines.size(), 4U);
         const Json first = parseJson(lines.front());
-        QCOMPARE(first["findings"].at(0)["rule"], "narrow-link");
+        QCOMPARE(first["findings"].at(0).value("rule", ""), "narrow-link");
         const Json last = parseJson(lines.back());
-        QCOMPARE(last["seconds"], 0.2);
+        QCOMPARE(last.value("seconds", 0.0), 0.2);
         QVERIFY(!last.contains("findings"));
         const Json& traffic = last["traffic"].at(0);
-        QCOMPARE(traffic["link"], "pcie:switch0-gpu0");
-        QCOMPARE(traffic["from"], "switch0");
-        QCOMPARE(traffic["to"], "gpu0");
-        QCOMPARE(traffic["origin"], "simulated");
+        QCOMPARE(traffic.value("link", ""), "pcie:switch0-gpu0");
+        QCOMPARE(traffic.value("from", ""), "switch0");
+        QCOMPARE(traffic.value("to", ""), "gpu0");
+        QCOMPARE(traffic.value("origin", ""), "simulated");
         QVERIFY(traffic["gb_per_s"] > 20 && traffic["gb_per_s"] < 26);
     }
 

@@ -74,8 +74,7 @@ void reportUnexplained(Inquiry& inquiry, const PathSurvey& survey, const std::ve
                     "some pairs are slower than others while every device has fast paths too, which is how the wiring "
                     "shows rather than a fault",
                     classes)
-            .next
-            = {"$ nvidia-smi topo -m | lanemap show -"};
+            .next = {"$ nvidia-smi topo -m | lanemap show -"};
     }
     if (!dips.empty()) {
         Finding& finding

@@ -167,8 +167,7 @@ std::vector<const Path*> reportUnknownSlots(Inquiry& inquiry, const PathSurvey& 
                 fmt::format("{} from the host is what {} carries, and is normal if the slots are such.",
                             toString(upperMedian(rates)), joinProse(modes, "or")),
                 devicesOn(inquiry, paths))
-        .next
-        = {"$ sudo lspci -vvv | lanemap check local -"};
+        .next = {"$ sudo lspci -vvv | lanemap check local -"};
     std::string& summary = inquiry.findings.back().summary;
     if (const auto& expected = paths.front()->reading->expected) {
         summary = fmt::format(

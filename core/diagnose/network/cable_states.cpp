@@ -62,8 +62,7 @@ void reportInactive(NetworkInquiry& inquiry, AllReadings readings)
                 Rule::CableInactive, Severity::Fault,
                 fmt::format("No subnet manager has brought the fabric up: all {} wait for one, and carry no traffic.",
                             countOf(waiting.size(), "cable")))
-            .next
-            = {"See whether one runs, on a switch or on a host:", commandStep("sudo sminfo")};
+            .next = {"See whether one runs, on a switch or on a host:", commandStep("sudo sminfo")};
     } else if (!waiting.empty()) {
         Finding& finding = inquiry.report(
             Rule::CableInactive, Severity::Warning,

@@ -260,8 +260,7 @@ void judgeUplinks(NetworkInquiry& inquiry, AllReadings)
                 .report(Rule::UplinkMissing, Severity::Note,
                         fmt::format("{} has {} where its twins have {}, but it serves fewer ports too.",
                                     twin->device->name, countOf(twin->upPorts.size(), "uplink"), usual.uplinks))
-                .switches
-                = {twin->device->id};
+                .switches = {twin->device->id};
             uneven = true;
         }
         if (lacks.size() > mostShortSingly) {

@@ -77,10 +77,9 @@ void distantAdapters(Inquiry& inquiry)
             fmt::format("Every usable HCA is across the socket link from {}, which makes GPUDirect RDMA slow there.",
                         inquiry.names(stranded)),
             stranded)
-        .next
-        = {misplaced ? "Move an adapter to a slot on the GPUs' socket."
-                     : "For jobs that span machines, choose the GPUs that have an HCA near:",
-           commandStep("lanemap advise")};
+        .next = {misplaced ? "Move an adapter to a slot on the GPUs' socket."
+                           : "For jobs that span machines, choose the GPUs that have an HCA near:",
+                 commandStep("lanemap advise")};
 }
 
 void farPairs(Inquiry& inquiry)

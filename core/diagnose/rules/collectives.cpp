@@ -146,8 +146,7 @@ void collectives(Inquiry& inquiry)
             .report(Rule::OneGpuCollective, Severity::Note,
                     "A collective on one GPU crosses no link: its rate is that of the GPU's own memory, and cannot be "
                     "compared with a run on several.")
-            .measurements
-            = alone;
+            .measurements = alone;
     }
 }
 

@@ -45,9 +45,8 @@ void holdToCount(Inquiry& inquiry, std::optional<int> expected, std::size_t foun
         .report(Rule::DeviceCount, fewer ? Severity::Fault : Severity::Warning,
                 fmt::format("{} found, where {} {} expected.", countOf(found, what), *expected,
                             *expected == 1 ? "is" : "are"))
-        .next
-        = {"See which differs from a snapshot of this machine, or of its twin, when it was well:",
-           commandStep("lanemap diff good.json local")};
+        .next = {"See which differs from a snapshot of this machine, or of its twin, when it was well:",
+                 commandStep("lanemap diff good.json local")};
 }
 
 void holdToExpectedCounts(Inquiry& inquiry)
@@ -158,9 +157,8 @@ void reportRecoveryActions(Inquiry& inquiry)
                     fmt::format("{} cannot be trusted after an error: the driver's recovery action is \"{}\".",
                                 gpus.empty() ? "A GPU" : inquiry.names(gpus), action),
                     gpus)
-            .next
-            = {"See what led to it. Then end the jobs, and reset the GPU or reboot, as the action says.",
-               commandStep("sudo dmesg | grep Xid")};
+            .next = {"See what led to it. Then end the jobs, and reset the GPU or reboot, as the action says.",
+                     commandStep("sudo dmesg | grep Xid")};
     }
 }
 
@@ -189,9 +187,8 @@ void lostGpus(Inquiry& inquiry)
         inquiry
             .report(Rule::GpuLost, Severity::Fault,
                     fmt::format("{} {} fallen off the bus.", inquiry.names(lost), byNumber(lost, "has", "have")), lost)
-            .next
-            = {"Save the log, then cycle the power. If it recurs, check the GPU's power, cooling and seating.",
-               driverLog};
+            .next = {"Save the log, then cycle the power. If it recurs, check the GPU's power, cooling and seating.",
+                     driverLog};
     }
     reportStartFailures(inquiry);
     reportRecoveryActions(inquiry);
@@ -201,8 +198,7 @@ void lostGpus(Inquiry& inquiry)
                     fmt::format("{} {} no driver, although other GPUs of the same model do.",
                                 inquiry.names(unlikeTwins), byNumber(unlikeTwins, "has", "have")),
                     unlikeTwins)
-            .next
-            = {"See why the driver refused:", driverLog};
+            .next = {"See why the driver refused:", driverLog};
     }
     if (!driverless.empty()) {
         inquiry
@@ -210,8 +206,7 @@ void lostGpus(Inquiry& inquiry)
                     fmt::format("{} {} no driver, so nothing can be measured there.", inquiry.names(driverless),
                                 byNumber(driverless, "has", "have")),
                     driverless)
-            .next
-            = {"Install the vendor's driver, or see why it did not load:", driverLog};
+            .next = {"Install the vendor's driver, or see why it did not load:", driverLog};
     }
     if (!forGuests.empty()) {
         inquiry.report(Rule::GpuNoDriver, Severity::Note,

@@ -224,9 +224,8 @@ void grownErrors(Inquiry& inquiry)
     for (const auto& [place, counters] : growth) {
         reportErrorsAt(inquiry, Rule::ErrorsGrew, severityOfGrowth(inquiry, place, counters, elapsed), place,
                        fmt::format("counted errors while it was tested ({})", countersInWords(counters)))
-            .next
-            = {"See whether they go on under load. If so, reseat or replace the card, riser or cable.",
-               commandStep("lanemap check --soak 5m")};
+            .next = {"See whether they go on under load. If so, reseat or replace the card, riser or cable.",
+                     commandStep("lanemap check --soak 5m")};
     }
 }
 

@@ -79,13 +79,11 @@ void reportMemory(Inquiry& inquiry)
         failed
             .report(inquiry, Rule::RowRemap, Severity::Fault, "has", "have",
                     "bad memory that row remapping failed to replace")
-            .next
-            = {replace, queryStep(inquiry, failed, "ROW_REMAPPER,ECC")};
+            .next = {replace, queryStep(inquiry, failed, "ROW_REMAPPER,ECC")};
     if (const GpuHolders worn = gpusWith(inquiry, fact::sramWornOut))
         worn.report(inquiry, Rule::GpuMemoryErrors, Severity::Fault, "has", "have",
                     "passed the vendor's limit for uncorrectable SRAM errors")
-            .next
-            = {replace, queryStep(inquiry, worn, "ECC")};
+            .next = {replace, queryStep(inquiry, worn, "ECC")};
     if (const GpuHolders erring = gpusWhere(inquiry, fact::uncorrectableErrors, [](const Facts& facts) {
             return facts.get(fact::uncorrectableErrors) > 0;
         })) {
@@ -101,8 +99,7 @@ void reportMemory(Inquiry& inquiry)
         pending
             .report(inquiry, Rule::RowRemap, Severity::Warning, "has", "have",
                     "bad memory that stays in use until a reset lets it be remapped")
-            .next
-            = {resetSteps().front(), resetSteps().back()};
+            .next = {resetSteps().front(), resetSteps().back()};
     if (const GpuHolders mended = gpusWhere(inquiry, fact::lifetimeUncorrectableErrors, [&](const Facts& facts) {
             return (facts.get(fact::lifetimeUncorrectableErrors) > 0 || facts.get(fact::remappedRows) > 0)
                 && !wornOut(facts) && !facts.holds(fact::remapPending) && !(facts.get(fact::uncorrectableErrors) > 0);
@@ -117,8 +114,7 @@ void reportMemory(Inquiry& inquiry)
         corrupt
             .report(inquiry, Rule::GpuMemoryErrors, Severity::Warning, "has", "have",
                     "a corrupt infoROM, which is no link's fault but loses the record of bad memory")
-            .next
-            = {"Reboot, and if it stays corrupt ask the vendor."};
+            .next = {"Reboot, and if it stays corrupt ask the vendor."};
 }
 
 /// A watch reads the flags only once, so it cannot say that they still stand.

@@ -65,8 +65,7 @@ void reportFabricHealth(Inquiry& inquiry)
                     fmt::format("The driver finds fault with the NVLink fabric{}: {}.",
                                 gpus.empty() ? "" : " at " + inquiry.names(gpus), health),
                     gpus)
-            .next
-            = fabricSteps(inquiry);
+            .next = fabricSteps(inquiry);
     }
 }
 
@@ -119,9 +118,8 @@ void reportStoppedService(Inquiry& inquiry)
         .report(Rule::FabricManager, Severity::Fault,
                 "Fabric Manager is not running, and without it the NVSwitches carry nothing and CUDA does not start.",
                 gpus)
-        .next
-        = {"Its version must be the driver's. See why it stopped, and start it:", fabricManagerStatus(),
-           commandStep("sudo systemctl enable --now nvidia-fabricmanager")};
+        .next = {"Its version must be the driver's. See why it stopped, and start it:", fabricManagerStatus(),
+                 commandStep("sudo systemctl enable --now nvidia-fabricmanager")};
 }
 
 } // namespace

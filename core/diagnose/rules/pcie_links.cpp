@@ -261,8 +261,7 @@ void pcieLinks(Inquiry& inquiry)
             .report(Rule::VirtualLinks, Severity::Note,
                     "This is a virtual machine, whose PCIe links may be invented, so their speeds and widths are not "
                     "judged.")
-            .next
-            = {"If the hypervisor passes the real ones through, add --assume-bare-metal."};
+            .next = {"If the hypervisor passes the real ones through, add --assume-bare-metal."};
     }
 }
 
@@ -285,8 +284,7 @@ void sharedUplinks(Inquiry& inquiry)
                     "GPUs behind one switch share its uplink by design, and divide its rate when they copy to or from "
                     "the host at once.",
                     sharing)
-            .evidence
-            = groups;
+            .evidence = groups;
     }
 }
 

@@ -167,8 +167,7 @@ void iommu(Inquiry& inquiry)
                 fmt::format("The IOMMU translates the addresses of {}, which can slow or stop traffic between them{}.",
                             inquiry.names(devices), runWell ? ", though it did not in these tests" : ""),
                 devices)
-        .next
-        = {"Unless this machine passes devices to guests, boot with iommu=pt.", "$ cat /proc/cmdline"};
+        .next = {"Unless this machine passes devices to guests, boot with iommu=pt.", "$ cat /proc/cmdline"};
 }
 
 void peerAccess(Inquiry& inquiry)

@@ -166,8 +166,7 @@ private:
                    fmt::format("{} {} physically up, but the network interface is not.", names,
                                byNumber(waiting, "is", "are")),
                    waiting)
-                .next
-                = {"Find the interface, and bring it up:", commandStep("rdma link show")};
+                .next = {"Find the interface, and bring it up:", commandStep("rdma link show")};
         } else {
             Finding& finding
                 = report(Rule::PortDown, Severity::Warning,
@@ -394,9 +393,8 @@ void judgeBonds(Inquiry& inquiry)
                         fmt::format("{} reads as active, but its bond of {} links has {} {}.", displayName(*hca),
                                     hca->facts.get(fact::bondMembers).value_or(0), *members, state),
                         {hca->id})
-                .next
-                = {"Check that cable and the switch port at its other end.",
-                   commandStep("cat " + shellQuote("/proc/net/bonding/" + bond))};
+                .next = {"Check that cable and the switch port at its other end.",
+                         commandStep("cat " + shellQuote("/proc/net/bonding/" + bond))};
         }
     }
 }

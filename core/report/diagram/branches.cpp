@@ -118,8 +118,7 @@ private:
             const auto [numa, gpu]
                 = child->kind == NodeKind::Package ? std::pair<NodeId, const Node*>() : localityOf(*child);
             ordered[{child->kind != NodeKind::Package, child->placeholder, numa, !gpu, gpu ? gpu->id : NodeId(),
-                     child->pci, child->id}]
-                = child;
+                     child->pci, child->id}] = child;
         }
         std::vector<const Node*> children;
         for (const auto& [order, child] : ordered)

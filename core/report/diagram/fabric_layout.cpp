@@ -330,8 +330,7 @@ void paintModules(Canvas& canvas)
         canvas
             .addBand(rect.grown(canvas.metrics().barPadding / 2), Ink::Panel, {Ink::SwitchEdge},
                      "One module: " + displayNames(canvas.machine(), ids))
-            .nodes
-            = ids;
+            .nodes = ids;
     }
 }
 

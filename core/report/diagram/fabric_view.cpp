@@ -182,8 +182,7 @@ private:
         m_canvas
             .addBand(rect.grown(10 * m_scale), Ink::Panel, {Ink::PanelEdge},
                      m_figure.groupName + ": " + displayNames(m_canvas.machine(), ids))
-            .nodes
-            = ids;
+            .nodes = ids;
     }
 
     void paintFrame(const Rect& rect)

@@ -84,8 +84,7 @@ double layOutTrouble(MapCanvas& canvas, double top, double width)
         canvas
             .addFold({mapMargin, y, width, mapLine}, "trouble", open, largeCountOf(rest.size(), "more cable"),
                      {standingsText(tally)})
-            .emphasis
-            = canvas.outline().emphasisOf(*rest.front().cable);
+            .emphasis = canvas.outline().emphasisOf(*rest.front().cable);
         y = canvas.addCallouts(open ? rest : rest.first(0), false, {mapMargin, y + mapLine}, width);
     }
     y = canvas.addAlarms(alarms.first(std::min(alarms.size(), mostOtherAlarms)), roomy, {mapMargin, y}, width);

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include <chrono>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
