@@ -123,6 +123,7 @@ const DiagramBox* DiagramScene::neighbourOf(const DiagramBox& box, QPointF direc
 void DiagramScene::paint(QPainter& painter, const QRectF& visible, const Highlights& highlights)
 {
     const Palette palette = currentPalette();
+    m_shapes.beginFrame(painter, palette, highlights.keepLanes);
     const auto draw = [&](const DiagramPart& part, bool mayDim) {
         const bool dim = mayDim && highlights.dimOthers && part.emphasis == Emphasis::None && !isLit(part, highlights);
         painter.setOpacity(dim ? 0.4 : 1);

@@ -32,22 +32,23 @@ bool shows(const QRectF& visible, const QRectF& bounds, double margin)
     return visible.intersects(bounds.adjusted(-margin, -margin, margin, margin));
 }
 
-void paintRect(QPainter& painter, const RectShape& shape, Palette palette, const QRectF& visible)
+bool isPlain(const RectShape& shape)
 {
-    if (!shows(visible, toRect(shape.rect), shape.pen.width))
-        return;
-    if (shape.radius == 0 && shape.pen.ink == Ink::None)
+    return shape.radius == 0 && shape.pen.ink == Ink::None;
+}
+
+void paintRect(QPainter& painter, const RectShape& shape, Palette palette)
+{
+    if (isPlain(shape))
         return painter.fillRect(toRect(shape.rect), toBrush(shape.fill, palette));
     painter.setPen(toPen(shape.pen, palette, shape.radius > 0));
     painter.setBrush(toBrush(shape.fill, palette));
     painter.drawRoundedRect(toRect(shape.rect), shape.radius, shape.radius);
 }
 
-void paintLine(QPainter& painter, const LineShape& shape, Palette palette, const QRectF& visible)
+void paintLine(QPainter& painter, const LineShape& shape, Palette palette)
 {
     const QPolygonF points = toPolygon(shape.points);
-    if (!shows(visible, points.boundingRect(), shape.pen.width))
-        return;
     painter.setPen(toPen(shape.pen, palette, points.size() > 5));
     painter.setBrush(toBrush(shape.fill, palette));
     if (shape.fill == Ink::None && points.size() == 2)
@@ -77,13 +78,31 @@ QPolygonF toPolygon(const std::vector<Point>& points)
 void ShapePainter::paint(QPainter& painter, const Drawing& drawing, Palette palette, const QRectF& visible)
 {
     for (const Shape& shape : drawing) {
-        if (const auto* rect = std::get_if<RectShape>(&shape))
-            paintRect(painter, *rect, palette, visible);
-        else if (const auto* line = std::get_if<LineShape>(&shape))
-            paintLine(painter, *line, palette, visible);
+        if (const auto* text = std::get_if<TextShape>(&shape)) {
+            paintText(painter, *text, palette, visible);
+            continue;
+        }
+        const auto* rect = std::get_if<RectShape>(&shape);
+        const auto* line = std::get_if<LineShape>(&shape);
+        const double margin = rect ? rect->pen.width : line->pen.width;
+        const QRectF bounds = (rect ? toRect(rect->rect) : toPolygon(line->points).boundingRect())
+                                  .adjusted(-margin, -margin, margin, margin);
+        if (!visible.intersects(bounds))
+            continue;
+        const auto draw
+            = [&](QPainter& target) { rect ? paintRect(target, *rect, palette) : paintLine(target, *line, palette); };
+        if (m_sprites && !(rect && isPlain(*rect)))
+            m_sprites->paint(painter, shape, bounds, std::cref(draw));
         else
-            paintText(painter, std::get<TextShape>(shape), palette, visible);
+            draw(painter);
     }
+}
+
+void ShapePainter::beginFrame(const QPainter& painter, Palette palette, bool steady)
+{
+    if (!steady)
+        return m_sprites.reset();
+    (m_sprites ? *m_sprites : m_sprites.emplace()).beginFrame(painter, palette);
 }
 
 const ShapePainter::ShapedText& ShapePainter::shaped(const TextShape& text)

@@ -21,6 +21,19 @@
 namespace lanemap::ui {
 namespace {
 
+/// Keeps a label out of the layouts, which each new text would have the whole window work out again.
+class SteadyLine : public QWidget {
+public:
+    explicit SteadyLine(QLabel* label) : m_label(label) { label->setParent(this); }
+    QSize sizeHint() const override { return {0, m_label->fontMetrics().height()}; }
+    QSize minimumSizeHint() const override { return sizeHint(); }
+
+private:
+    void resizeEvent(QResizeEvent*) override { m_label->resize(size()); }
+
+    QLabel* m_label;
+};
+
 std::string whatStandsOut(const Machine& machine, const TrafficFrame& frame)
 {
     std::vector<std::string> sentences;
@@ -71,7 +84,7 @@ WatchBar::WatchBar(Session& session)
     m_results->setToolTip("Back to the results of tests. Watch ▸ Show the traffic returns here.");
     auto* row = new QHBoxLayout;
     row->setSpacing(6);
-    row->addWidget(m_title, 1);
+    row->addWidget(new SteadyLine(m_title), 1);
     for (QPushButton* button : {m_pause, m_record, m_results, m_run}) {
         button->setFocusPolicy(Qt::TabFocus);
         row->addWidget(button);
@@ -80,7 +93,7 @@ WatchBar::WatchBar(Session& session)
     lines->setContentsMargins(12, 6, 6, 0);
     lines->setSpacing(3);
     lines->addLayout(row);
-    lines->addWidget(m_detail);
+    lines->addWidget(new SteadyLine(m_detail));
 
     connect(m_pause, &QPushButton::clicked, this, [this] { m_watch.isPaused() ? m_watch.resume() : m_watch.pause(); });
     connect(m_record, &QPushButton::clicked, this,
