@@ -133,6 +133,22 @@ private slots:
         QCOMPARE(allFindings(snapshot).at(0).rule, "older-adapter");
     }
 
+    void uplinksThatAllCrawlEarnNoOk()
+    {
+        PlantedFaults faults;
+        for (int uplink = 0; uplink < 32; ++uplink)
+            faults.emplace_back(fmt::format("leaf{}:{}", uplink / 4 + 1, uplink % 4 + 5), "sdr");
+        Network network = readingsOf(faults);
+        for (DeviceReading& device : network.devices)
+            device.deviceId.reset();
+        for (PortReading& reading : network.ports)
+            reading.couldBe = reading.supported = reading.enabled = {};
+        const Snapshot snapshot = judgedNetwork(network);
+        QCOMPARE(snapshot.verdict, Verdict::Unknown);
+        VERIFY_CONTAINS(snapshot.headline, "32 cables run at 4x SDR");
+        VERIFY_CONTAINS(snapshot.headline, "of the 4x NDR below them");
+    }
+
     void countersTellABadCableFromCongestionAndRestarts()
     {
         const Snapshot waiting = withCounters({{"port_xmit_wait", 4'294'967'295}, {"port_xmit_discards", 900}});

@@ -36,7 +36,11 @@ std::string reasonInWords(const ModeJudgement& judgement, const std::vector<cons
     case Shortfall::Configured:
         return against + ", because a port is set to try no more";
     case Shortfall::Unexplained:
-        return fmt::format("{}, and nothing here tells an older {} from a bad cable", against, end);
+        return fmt::format("{}, and nothing here tells an older {} from a bad cable",
+                           judgement.siblings > 0
+                               ? against
+                               : fmt::format(", {} of the {} below {}", share, better, byNumber(cables, "it", "them")),
+                           end);
     case Shortfall::Common:
         return fmt::format(", where {} may be possible: that is normal only if the cables or {} are made or set for no "
                            "more",

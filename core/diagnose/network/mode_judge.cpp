@@ -198,6 +198,12 @@ std::optional<ModeJudgement> ModeJudge::judge(std::size_t at) const
     }
     if (const PortReading* best = m_readings[at].best)
         consider({Shortfall::Unlike, best->mode});
+    // Uplinks that all crawl have no better sibling, but their switch shows what it can do.
+    if (!gravest && cable.a.isSwitch() && cable.b.isSwitch() && !chipAt(m_readings[at].b)) {
+        const LaneSpeed shown = m_fastestAt.at(cable.a.switchId);
+        if (laneRateOf(*cable.mode.speed) < laneRateOf(shown) * oldestCableShare)
+            consider({Shortfall::Unexplained, {cable.mode.width, shown}});
+    }
     // XDR's ports are split down to single lanes.
     if (cable.mode.width == 1 && cable.mode.speed < LaneSpeed::Xdr)
         consider({Shortfall::Crippled, rival ? rival->mode : CableMode{socketLanes, cable.mode.speed},

@@ -140,8 +140,8 @@ public:
         writeHeader(page);
         const std::size_t shown = m_rows.size() > mostRows ? std::max<std::size_t>(mostRows, 1) - 1 : m_rows.size();
         for (std::size_t index = 0; index < shown; ++index) {
-            TextRow spans = spansOf(m_rows[index]);
-            page.line(m_barWidth > 0 ? clippedTo(std::move(spans), m_width) : spans);
+            const TextRow spans = spansOf(m_rows[index]);
+            page.line(m_barWidth > 0 ? clippedTo(spans, m_width) : spans);
         }
         if (shown < m_rows.size())
             page.line({{fmt::format("and {} more, for a taller window", m_rows.size() - shown), Tone::Muted}});
