@@ -25,7 +25,6 @@ public:
     void expectTests() { m_options.run.imminent = true; }
     void demandProof();
     void addSource(std::string source) { m_sources.push_back(std::move(source)); }
-    bool plantsFaults() const { return !m_degradations.empty(); }
 
     /// Opens the declared sources, and plants the faults of --degrade.
     std::unique_ptr<Workbench> open();

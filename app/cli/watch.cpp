@@ -80,7 +80,7 @@ private:
     std::unique_ptr<Watch> start()
     {
         const std::vector<std::string>& sources = m_machine.sources();
-        m_replays = sources.size() == 1 && !m_machine.plantsFaults()
+        m_replays = sources.size() == 1 && !m_machine.hasFaults()
             && (sources.front() == "-" || isRecordingFile(sources.front()));
         m_options.paced = !m_hurry && (!m_replays || isOnScreen());
         if (m_replays)

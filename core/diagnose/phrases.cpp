@@ -117,6 +117,16 @@ std::string smiSelector(const Node& gpu)
     return gpu.index ? fmt::format(" -i {}", *gpu.index) : "";
 }
 
+std::string firstFewOf(std::vector<std::string> names)
+{
+    constexpr std::size_t few = 3;
+    if (names.size() > few + 1) {
+        names[few] = fmt::format("{} more", names.size() - few);
+        names.resize(few + 1);
+    }
+    return joinProse(names);
+}
+
 std::string unreadInWords(const Notice& notice)
 {
     // Without a reader, the text is the line itself.

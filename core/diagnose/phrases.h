@@ -19,6 +19,9 @@ std::string rateRange(const std::vector<Rate>& rates);
 /// With a capital and a full stop.
 std::string asSentence(std::string text);
 
+/// "a, b, c and 5 more"
+std::string firstFewOf(std::vector<std::string> names);
+
 /// A notice of a line that may tell of a fault, as a sentence.
 std::string unreadInWords(const Notice& notice);
 

@@ -31,13 +31,6 @@ std::string runningOf(const Cable& cable)
     return cable.count ? countOf(static_cast<std::size_t>(*cable.count), "NVLink") : toString(cable.mode);
 }
 
-bool hasEveryCounter(const Network& network)
-{
-    return std::ranges::any_of(network.sweeps, [](const FabricSweep& sweep) {
-        return sweep.kind == SweepKind::Counters && sweep.whole && sweep.timeouts.empty();
-    });
-}
-
 const NvLinkDomain* domainOf(const Network& network, const SwitchId& id)
 {
     const auto found = std::ranges::find(network.domains, id, &NvLinkDomain::switchId);
@@ -198,11 +191,11 @@ private:
         }
         // A sweep of the counters leaves out the ports at which all are zero.
         const ErrorCounters none;
-        const bool swept = hasEveryCounter(before);
+        const bool swept = fabric::hasEveryCounter(before);
         // Where both list their cables, those tell whether this is one fabric.
         const bool strangers = m_found.compared == 0 && m_whole && fabric::listsWholeFabric(before);
-        m_found.allCounters = swept && hasEveryCounter(m_after) && !strangers;
-        if (swept && !hasEveryCounter(m_after)
+        m_found.allCounters = swept && fabric::hasEveryCounter(m_after) && !strangers;
+        if (swept && !fabric::hasEveryCounter(m_after)
             && std::ranges::count(m_after.sweeps, SweepKind::Counters, &FabricSweep::kind) > 0)
             m_found.uncompared.emplace_back("The later one has the counters of only some ports.");
         for (const Cable& cable : m_after.cables) {

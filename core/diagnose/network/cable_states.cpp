@@ -77,7 +77,6 @@ void reportInactive(NetworkInquiry& inquiry, AllReadings readings)
 
 void reportSilent(NetworkInquiry& inquiry)
 {
-    constexpr std::size_t mostNamed = 4;
     std::vector<std::string> silent;
     std::vector<Source> sources;
     for (const FabricSweep& sweep : inquiry.network.sweeps) {
@@ -89,13 +88,9 @@ void reportSilent(NetworkInquiry& inquiry)
     silent.erase(std::ranges::unique(silent).begin(), silent.end());
     if (silent.empty())
         return;
-    if (silent.size() > mostNamed) {
-        silent[mostNamed - 1] = fmt::format("{} more", silent.size() - mostNamed + 1);
-        silent.resize(mostNamed);
-    }
     Finding& finding = inquiry.report(
         Rule::NoAnswer, Severity::Note,
-        fmt::format("No answer came from {}, so that part of the fabric is unknown.", joinProse(silent)));
+        fmt::format("No answer came from {}, so that part of the fabric is unknown.", firstFewOf(std::move(silent))));
     finding.sources = std::move(sources);
     finding.evidence = {"A host that is starting gives no answer, and nor does one that hangs or has a bad cable."};
     if (contains(finding.summary, "directed route"))

@@ -39,11 +39,7 @@ std::map<std::string, HostCables> cablesByHost(const NetworkInquiry& inquiry, Al
 std::string hostsInWords(std::vector<std::string> hosts)
 {
     std::ranges::sort(hosts, naturalLess);
-    if (hosts.size() > mostHostsSingly) {
-        hosts[mostHostsSingly - 1] = fmt::format("{} more", hosts.size() - mostHostsSingly + 1);
-        hosts.resize(mostHostsSingly);
-    }
-    return joinProse(hosts);
+    return firstFewOf(std::move(hosts));
 }
 
 /// Which rail each leaf serves, where nearly all its hosts agree. Hosts that name their adapters in another style

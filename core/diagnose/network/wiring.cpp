@@ -61,13 +61,11 @@ bool isWorseMode(const CableMode& first, const CableMode& second)
 
 class Wirer {
 public:
-    Wirer(Network& network, std::span<Snapshot> machines) : m_network(network), m_table(network)
+    Wirer(Network& network, std::span<Snapshot> machines)
+        : m_network(network), m_table(network), m_allCounted(hasEveryCounter(network))
     {
         nameSwitches(m_table);
         findHosts(m_table, machines);
-        m_allCounted = std::ranges::any_of(network.sweeps, [](const FabricSweep& sweep) {
-            return sweep.kind == SweepKind::Counters && sweep.whole && sweep.timeouts.empty();
-        });
     }
 
     std::vector<CableReadings> wire()
@@ -399,10 +397,17 @@ private:
     DeviceTable m_table;
     std::vector<Strand> m_strands;
     std::map<Socket, Readings> m_atSocket;
-    bool m_allCounted = false;
+    bool m_allCounted;
 };
 
 } // namespace
+
+bool hasEveryCounter(const Network& network)
+{
+    return std::ranges::any_of(network.sweeps, [](const FabricSweep& sweep) {
+        return sweep.kind == SweepKind::Counters && sweep.whole && sweep.timeouts.empty();
+    });
+}
 
 bool wasReadEarlier(const Source& first, const Source& second)
 {

@@ -29,6 +29,9 @@ struct CableReadings {
     bool hinted = false; ///< a tool has read it that would say if both its ends could do better
 };
 
+/// Whether some source has read the counters of every port, so that one which it does not list has counted nothing.
+bool hasEveryCounter(const Network& network);
+
 /// Whether the first is known to have been read before the second. What was read live is later than any paste.
 bool wasReadEarlier(const Source& first, const Source& second);
 

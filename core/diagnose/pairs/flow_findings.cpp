@@ -392,16 +392,6 @@ std::string ratesInWords(const FlowList& flows)
                                        : fmt::format("{} to {} Gb/s", formatFigure(least), formatFigure(most));
 }
 
-std::string firstFewOf(std::vector<std::string> names)
-{
-    constexpr std::size_t few = 3;
-    if (names.size() > few + 1) {
-        names[few] = fmt::format("{} more", names.size() - few);
-        names.resize(few + 1);
-    }
-    return joinProse(names);
-}
-
 void restOn(Finding& finding, const FlowList& flows)
 {
     constexpr std::size_t mostCited = 64;

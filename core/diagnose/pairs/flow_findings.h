@@ -10,8 +10,6 @@ namespace lanemap {
 std::string adapterInWords(const PairMap& map, std::size_t adapter);
 /// "194 Gb/s", "48.5 to 194 Gb/s": of those that have a rate, of which there must be one.
 std::string ratesInWords(const FlowList& flows);
-/// "a, b, c and 5 more"
-std::string firstFewOf(std::vector<std::string> names);
 /// Gives the finding these flows for its measurements.
 void restOn(Finding& finding, const FlowList& flows);
 
